@@ -1,0 +1,1 @@
+"""Pull requests across many repositories."""

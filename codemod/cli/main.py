@@ -1,0 +1,31 @@
+"""The command line's entry point."""
+
+from importlib import import_module
+
+import click
+
+from .. import __version__
+
+COMMANDS = ("rewrite", "cleanup", "verify", "imports", "bulk")
+
+
+class LazyGroup(click.Group):
+    """Imports only the command that runs: start-up is most of the time on a small module."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f".{cmd_name}", __package__), cmd_name)
+        return command
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="tfmigrate-iam")
+def main() -> None:
+    """Migrate aws_iam_policy_attachment, inline_policy and managed_policy_arns without changing permissions.
+
+    Exit status: 0 done or nothing to do, 1 something needs a person, 2 bad usage or unreadable input.
+    """

@@ -1,0 +1,48 @@
+"""The options that `rewrite` and `bulk open` share."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Literal
+
+import click
+
+from ..rewrite.options import RULE_NAMES, Options
+
+
+def rewrite_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options to a command, which receives them as one `options` argument."""
+
+    @click.option("--only", multiple=True, type=click.Choice(RULE_NAMES), help="Run only this rule. Repeatable.")
+    @click.option("--skip", multiple=True, type=click.Choice(RULE_NAMES), help="Leave this rule out. Repeatable.")
+    @click.option(
+        "--imports",
+        type=click.Choice(["auto", "always", "never"]),
+        default="auto",
+        show_default=True,
+        help="Write import blocks in root modules, in every module that nothing calls, or nowhere.",
+    )
+    @click.option("--ignore-pins", is_flag=True, help="Migrate despite version caps, and leave the caps to you.")
+    @click.option("--no-ordering", is_flag=True, help="Add no depends_on to what uses a role.")
+    @wraps(command)
+    def with_options(
+        only: tuple[str, ...],
+        skip: tuple[str, ...],
+        imports: Literal["auto", "always", "never"],
+        ignore_pins: bool,
+        no_ordering: bool,
+        exclude_paths: tuple[str, ...],
+        **others: Any,
+    ) -> None:
+        rules = tuple(name for name in RULE_NAMES if name in (only or RULE_NAMES) and name not in skip)
+        if not rules:
+            raise click.UsageError("--only and --skip leave no rule to run.")
+        command(options=Options(rules, imports, ignore_pins, not no_ordering, exclude_paths), **others)
+
+    return with_options
+
+
+def exclude_option(flag: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Goes with `rewrite_options`. The flag varies because `bulk` uses --exclude for repositories."""
+    return click.option(
+        flag, "exclude_paths", multiple=True, metavar="GLOB", help="Leave matching files and folders alone. Repeatable."
+    )

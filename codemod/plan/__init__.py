@@ -1,0 +1,1 @@
+"""Reads a plan and says what it does to permissions."""

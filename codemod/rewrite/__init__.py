@@ -1,0 +1,1 @@
+"""Runs the rules over folders, checks the result and writes it."""

@@ -1,0 +1,15 @@
+"""The user's choices for a rewrite."""
+
+from typing import Literal, NamedTuple
+
+RULE_NAMES = ("policy-attachment", "inline-policy", "managed-policy-arns")
+
+
+class Options(NamedTuple):
+    rules: tuple[str, ...] = RULE_NAMES
+    imports: Literal["auto", "always", "never"] = "auto"
+    ignore_pins: bool = False
+    ordering: bool = True
+    exclude: tuple[str, ...] = ()
+    # For code that is not the user's own: follow no link or module source out of the given paths.
+    confined: bool = False

@@ -1,0 +1,82 @@
+"""What a run would change, what it holds and why. Paths are absolute; lines count from 1."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+
+class FileChange(NamedTuple):
+    path: Path
+    before: bytes | None  # None: the file is new
+    after: bytes | None  # None: the file is deleted
+
+
+class Migration(NamedTuple):
+    """One rule applied to one resource."""
+
+    rule: str
+    path: Path
+    line: int
+    address: str
+    new_addresses: tuple[str, ...]
+    imported: bool  # False: the plan shows creates, which adopt grants that already exist
+
+
+class Hold(NamedTuple):
+    """A construct that was left alone."""
+
+    rule: str
+    path: Path
+    line: int
+    address: str
+    code: str
+    reason: str
+    remedy: str
+
+
+class Note(NamedTuple):
+    """Something to know or do before applying."""
+
+    path: Path
+    text: str
+
+
+class Failure(NamedTuple):
+    """Why a module was left untouched."""
+
+    path: Path
+    message: str
+    line: int | None = None
+    column: int | None = None
+    source_line: str | None = None
+
+
+class ChangeSet(NamedTuple):
+    """Files that are written together or not at all: one module's, or those of modules that share a file."""
+
+    folders: tuple[Path, ...]
+    files: tuple[FileChange, ...]
+    migrations: tuple[Migration, ...] = ()
+    notes: tuple[Note, ...] = ()
+    # A digest of each file that the result was derived from, to notice an edit made during the run.
+    read: tuple[tuple[Path, bytes], ...] = ()
+
+
+@dataclass
+class Outcome:
+    change_sets: list[ChangeSet] = field(default_factory=list)
+    holds: list[Hold] = field(default_factory=list)
+    failures: list[Failure] = field(default_factory=list)
+    ignored: int = 0
+
+    @property
+    def files(self) -> list[FileChange]:
+        return [file for change_set in self.change_sets for file in change_set.files]
+
+    @property
+    def migrations(self) -> list[Migration]:
+        return [migration for change_set in self.change_sets for migration in change_set.migrations]
+
+    @property
+    def notes(self) -> list[Note]:
+        return [note for change_set in self.change_sets for note in change_set.notes]

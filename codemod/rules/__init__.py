@@ -1,0 +1,1 @@
+"""The rules: a module in, edits or holds out. No I/O."""

@@ -1,0 +1,1 @@
+"""Modules, calls, references, versions and what a plan knows. Knows no IAM."""
