@@ -1,0 +1,89 @@
+"""The base of the tree. A node holds only its children; everything else about it is read from them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from .errors import MAX_DEPTH, TOO_DEEP, Invalid
+from .tokens import Token
+
+# Nodes and tokens. The grammar fixes which is where, so a union would only add a cast to every accessor.
+Children = list[Any]
+
+
+class Node:
+    """A piece of syntax from `start` to `end`, which leave out the trivia around it."""
+
+    __slots__ = ("_children", "end", "height", "start")
+
+    def __init__(self, children: Children) -> None:
+        self._children = children
+        self.start: int = children[0].start
+        self.end: int = children[-1].end
+        below = 0
+        for child in children:
+            if child.height > below:
+                below = child.height
+        if below >= MAX_DEPTH:
+            raise Invalid(TOO_DEEP, self.start)
+        self.height: int = below + 1
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.code!r})"
+
+    @property
+    def children(self) -> "list[Node | Token]":
+        return self._children
+
+    def nodes(self) -> "list[Node]":
+        """The children that are not tokens."""
+        return [child for child in self.children if isinstance(child, Node)]
+
+    def tokens(self) -> Iterator[Token]:
+        """Every token below this node, in source order."""
+        pending = self._children[::-1]
+        while pending:
+            child = pending.pop()
+            if isinstance(child, Token):
+                yield child
+            else:
+                pending += child._children[::-1]
+
+    @property
+    def first_token(self) -> Token:
+        child = self._children[0]
+        while not isinstance(child, Token):
+            child = child._children[0]
+        return child
+
+    @property
+    def code(self) -> str:
+        tokens = self.tokens()
+        return next(tokens).text + "".join([token.trivia + token.text for token in tokens])
+
+
+class Expression(Node):
+    __slots__ = ()
+
+
+class Loop(Node):
+    """What a for-expression and a for-directive share: an opener, `for`, one or two names, `in` and a collection."""
+
+    __slots__ = ()
+
+    @property
+    def key_name(self) -> str | None:
+        return self._children[2].text if self._children[3].type == "COMMA" else None
+
+    @property
+    def value_name(self) -> str:
+        name: str = self._children[self._collection_index - 2].text
+        return name
+
+    @property
+    def collection(self) -> Expression:
+        collection: Expression = self._children[self._collection_index]
+        return collection
+
+    @property
+    def _collection_index(self) -> int:
+        return 4 if self.key_name is None else 6

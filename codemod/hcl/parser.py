@@ -1,0 +1,31 @@
+"""Text to a tree."""
+
+from typing import Any
+
+from .errors import MAX_SIZE, TOO_LARGE, Invalid, ParseError
+from .lexer import tokenize
+from .nodes import Expression
+from .structure import File
+
+
+def parse(text: str, path: str | None = None) -> File:
+    """The tree of a whole file, whose `code` is `text`. `path` only names the file in a ParseError."""
+    tree: File = _run(text, path, "file")
+    return tree
+
+
+def parse_expression(text: str) -> Expression:
+    """The tree of one expression, read as if in parentheses."""
+    tree: Expression = _run(text, None, "lone_expression")
+    return tree
+
+
+def _run(text: str, path: str | None, start: str) -> Any:
+    if len(text) > MAX_SIZE:
+        raise ParseError(TOO_LARGE, 1, 1, "", path)
+    from .engine import run  # A run that only skims never pays for Lark.
+
+    try:
+        return run(tokenize(text, fragment=start != "file"), start)
+    except Invalid as invalid:
+        raise invalid.locate(text, path) from None

@@ -1,0 +1,22 @@
+"""The pieces of HCL's lexical syntax that the lexer and the skim build their regular expressions from.
+
+Every repetition is atomic or has one way to match, so none backtracks. Possessive groups would read better, but
+match wrongly on Python 3.11.2.
+"""
+
+# Any non-ASCII character passes here and is checked later: a Unicode class takes milliseconds to compile.
+NAME_START = r"[^\x00-@\[-^`{-\x7f]"
+NAME_PART = r"[^\x00-,./:-@\[-^`{-\x7f]"
+NAME = rf"{NAME_START}{NAME_PART}*+"
+
+COMMENT = r"#[^\n]*+|//[^\n]*+|/\*(?s:.*?)\*/"
+INLINE_TRIVIA = rf"[ \t]*+(?>(?:(?:{COMMENT})[ \t]*+)*)"
+TRIVIA = rf"[ \t\n]*+(?>(?:(?:\r\n|{COMMENT})[ \t\n]*+)*)"
+
+_HEX = "[0-9a-fA-F]"
+_CODE_POINT = rf"(?:u|U0000)(?![dD][89a-fA-F]){_HEX}{{4}}|U00(?:0[1-9a-fA-F]|10){_HEX}{{4}}"
+LITERAL_SIGIL = r"\$\$\{|%%\{|[$%](?!\{)"
+QUOTED_TEXT = rf'[^"\\$%\r\n]*+(?>(?:(?:\\(?:[nrt"\\]|{_CODE_POINT})|{LITERAL_SIGIL})[^"\\$%\r\n]*+)*)'
+
+OPEN_HEREDOC = rf"<<-?{NAME}\r?\n"
+MARKER_PADDING = r"[^\S\r\n\x1c-\x1f]*+"
