@@ -56,7 +56,7 @@ _PARSER = lark.Lark(
 def run(tokens: Iterable[Token], start: str) -> Any:
     """The node for the grammar's rule `start`. Raises Invalid."""
     try:
-        return _PARSER.parse(tokens, start=start)  # type: ignore[arg-type]
+        return _PARSER.parse(tokens, start=start)
     except lark.UnexpectedToken as error:
         token: Any = error.token
         raise Invalid(_describe(token, error.expected), token.start) from None

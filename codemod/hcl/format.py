@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, takewhile
 
 from .errors import Invalid
 from .lexer import tokenize
@@ -38,7 +38,7 @@ def format_code(text: str, *, indent: str = "  ", keep_spacing: bool = False) ->
     lines = _read_lines(text.removeprefix(mark))
     if keep_spacing:
         _indent(lines, indent, "", skip_heredocs=True)
-        _mark_attributes(lines)
+        _align_attributes_only(lines)
     else:
         _indent(lines, indent, "", skip_heredocs=False)
         for line in lines:
@@ -70,6 +70,8 @@ def _read_lines(text: str) -> list[_Line]:
                 lines[-1].words.append(word)
     except Invalid as invalid:
         raise invalid.locate(text) from None
+    for line in lines:
+        line.equals = _aligned_equals(line.words)
     return lines
 
 
@@ -96,7 +98,7 @@ def _write(lines: list[_Line]) -> str:
     return "".join([word.gap + word.text for line in lines for word in (*line.words, line.end)])
 
 
-def _net_brackets(words: list[Word]) -> int:
+def _net_brackets(words: Iterable[Word]) -> int:
     return sum([BRACKETS.get(word.type, 0) for word in words])
 
 
@@ -114,15 +116,9 @@ def _indent(lines: list[_Line], unit: str, margin: str, *, skip_heredocs: bool) 
     for line in lines:
         if not line.words:
             continue
-        net = 0
-        for word in line.words:
-            if word.type == "OPEN_HEREDOC":  # Terraform stops counting here, so we must.
-                break
-            net += BRACKETS.get(word.type, 0)
-        else:
-            word = line.end
-        if word.type == "OPEN_HEREDOC" and (equals := _aligned_equals(line.words)) and equals < line.words.index(word):
-            net = _net_brackets(line.words)
+        # Terraform does not count the brackets that follow a heredoc, unless they belong to an aligned `=`.
+        counted = takewhile(lambda word: word.type != "OPEN_HEREDOC", line.words[: line.equals or None])
+        net = _net_brackets(counted)
         while net < 0 and levels:
             net += levels.pop()
             if net > 0:
@@ -136,24 +132,25 @@ def _indent(lines: list[_Line], unit: str, margin: str, *, skip_heredocs: bool) 
 
 def _space(line: _Line) -> None:
     words = line.words
-    line.end.gap = "" if line.end.text else " " * len(line.end.gap)
-    if len(words) > 1 and words[-1].type in ("LINE_COMMENT", "" if line.end.text else "BLOCK_COMMENT"):
+    ends_text = not line.end.text
+    line.end.gap = " " * len(line.end.gap) if ends_text else ""
+    if len(words) > 1 and (words[-1].type == "LINE_COMMENT" or (ends_text and words[-1].type == "BLOCK_COMMENT")):
         line.comment = len(words) - 1
-    line.equals = _aligned_equals(words)
     before = ""
     for index in range(1, len(words)):
         words[index].gap = " " if space_between(before, words[index - 1], words[index]) else ""
         before = words[index - 1].type
 
 
-def _mark_attributes(lines: list[_Line]) -> None:
-    """Picks the `=` of attributes for alignment, and not those of objects."""
+def _align_attributes_only(lines: list[_Line]) -> None:
+    """Takes the `=` of object entries out of the alignment."""
     in_expression = 0  # How many brackets are open, leaving out the braces of blocks.
     for line in lines:
         words = line.words
         if not in_expression and [word.type for word in words[:2]] == ["NAME", "EQUALS"]:
             words[1].gap = " "
-            line.equals = _aligned_equals(words)
+        else:
+            line.equals = 0
         previous = ""
         for word in words:
             opens_block = not in_expression and word.type == "LBRACE" and previous in ("NAME", "STRING")

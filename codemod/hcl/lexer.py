@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from .errors import MAX_DEPTH, TOO_DEEP, Invalid
+from .errors import MAX_DEPTH, MAX_TOKENS, TOO_DEEP, TOO_DENSE, Invalid
 from .patterns import (
     INLINE_TRIVIA,
     LITERAL_SIGIL,
@@ -94,7 +94,7 @@ def _tokens(text: str, fragment: bool) -> Iterator[Token]:
     else:
         yield token
 
-    while True:
+    for _ in range(MAX_TOKENS):
         found = match(text, position)
         kind: int = found.lastindex  # type: ignore[assignment]
         trivia = found[1]
@@ -163,6 +163,7 @@ def _tokens(text: str, fragment: bool) -> Iterator[Token]:
                 _push(stack, token, match)
                 match = _free_form
         yield token
+    raise Invalid(TOO_DENSE, position)
 
 
 def _push(stack: list[tuple[Token, _Matcher]], opener: Token, mode: _Matcher) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 _FIRST_LINE_OF_BLOCK = re.compile(r"^\ufeff?\w[^\n]*\{[ \t]*+\r?\n[\r\n]*+([ \t]++)\S", re.MULTILINE)
@@ -12,14 +13,13 @@ class Style(NamedTuple):
     indent: str = "  "
 
 
+# Cached, because every edit to a file asks again.
+@lru_cache(maxsize=8)
 def detect_style(text: str) -> Style:
     """The commoner line end, and the commonest indentation of the first line in a top-level block."""
     indents = Counter(_FIRST_LINE_OF_BLOCK.findall(text)).most_common(1)
-    return Style(detect_newline(text), indents[0][0] if indents else "  ")
-
-
-def detect_newline(text: str) -> str:
-    return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+    newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+    return Style(newline, indents[0][0] if indents else "  ")
 
 
 def with_newline(code: str, newline: str) -> str:

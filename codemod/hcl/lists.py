@@ -8,7 +8,6 @@ from .expressions import Tuple
 from .lexer import tokenize
 from .lines import (
     begins_line,
-    detect_newline,
     detect_style,
     indentation,
     line_start,
@@ -29,7 +28,7 @@ def edit_list(
     elements, commas = tuple_node.elements, tuple_node.children[2:-1:2]
     if unknown := [index for index in replace if not 0 <= index < len(elements)]:
         raise IndexError(f"the list has no element {unknown[0]}")
-    newline = detect_newline(text)
+    newline = detect_style(text).newline
     close = tuple_node.end - 1
     last = len(elements) - 1
     trailing_comma = len(commas) == len(elements)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .errors import CONFLICT_MARKERS, MAX_DEPTH, MAX_SIZE
 from .lexer import scan_heredoc
 from .parser import parse
-from .patterns import COMMENT, INLINE_TRIVIA, LITERAL_SIGIL, NAME, OPEN_HEREDOC, QUOTED_TEXT, TRIVIA
+from .patterns import COMMENT, INLINE_TRIVIA, LITERAL_SIGIL, NAME, NAME_PART, OPEN_HEREDOC, QUOTED_TEXT, TRIVIA
 from .structure import Attribute, Block, label_value
 
 
@@ -27,22 +27,28 @@ _PLAIN = r'[^"#/<(){}\[\]]*+'
 _SIMPLE_SEQUENCE = r'\$\{[^"#/<(){}\[\]]*+\}'
 _STRING_TEXT = rf'[^"\\$%\n]*+(?>(?:(?:{_SIMPLE_SEQUENCE}|\\.|{LITERAL_SIGIL})[^"\\$%\n]*+)*)'
 _FLAT = rf'"{_STRING_TEXT}"|{COMMENT}|/(?!\*)|<(?!<)'
-_LEVELS = 3
+_LEVELS = 2  # More would take longer to compile than it saves.
 
 
 def _balanced(levels: int) -> str:
     """Code with up to `levels` of braces. It stops at a bracket, string or heredoc that it cannot take whole."""
     flat = rf"{_PLAIN}(?>(?:(?:{_FLAT}){_PLAIN})*)"
     nested = rf"|\{{{_balanced(levels - 1)}\}}" if levels else ""
-    return rf"{_PLAIN}(?>(?:(?:{_FLAT}{nested}|\[{flat}\]|\({_PLAIN}\)){_PLAIN})*)"
+    return rf"{_PLAIN}(?>(?:(?:{_FLAT}{nested}|\[{flat}\]|\({flat}\)){_PLAIN})*)"
 
 
 _code = re.compile(rf"{_balanced(_LEVELS)}({OPEN_HEREDOC}|(?s:.?))").match
 _string_text = re.compile(rf"{_STRING_TEXT}([$%]\{{|(?s:.?))").match
 _LABEL = rf'"{QUOTED_TEXT}"|{NAME}'
-_header = re.compile(rf"{TRIVIA}(?:({NAME})((?>(?:[ \t]*+(?:{_LABEL}))*))[ \t]*+\{{|\Z)").match
+_PLAIN_LABEL = r'(?: "([^"\\$%\r\n]*+)")'
+# From the end of one block to the opening brace of the next. Nearly every header has two plain labels or fewer.
+_header = re.compile(
+    rf"(?:\A\ufeff?|{INLINE_TRIVIA}(?:\r?\n|\Z)){TRIVIA}"
+    rf"(?:([A-Za-z_][\w-]*+)(?!{NAME_PART})(?>{_PLAIN_LABEL}{_PLAIN_LABEL}?|)"
+    rf"((?>(?:[ \t]*+(?:{_LABEL}))*))[ \t]*+\{{|\Z)",
+    re.ASCII,
+).match
 _labels = re.compile(_LABEL).findall
-_line_end = re.compile(rf"{INLINE_TRIVIA}(?:\r?\n|\Z)").match
 _CLOSERS = {"{": "}", "${": "}", "%{": "}", "[": "]", "(": ")", '"': '"'}
 
 
@@ -60,15 +66,16 @@ def _may_hold_conflict(text: str) -> bool:
 
 def _outline_blocks(text: str) -> list[Outline] | None:
     outlines: list[Outline] = []
-    position = int(text.startswith("\ufeff"))
-    while header := _header(text, position):
-        if header[1] is None:
+    end: int | None = 0
+    while end is not None and (header := _header(text, end)):
+        block_type, first, second, others = header.groups()
+        if block_type is None:
             return outlines
-        end = _block_end(text, header.end())
-        if end is None or not header[1].isascii() or not (line_end := _line_end(text, end)):
-            break
-        outlines.append(Outline(header[1], tuple(map(label_value, _labels(header[2]))), header.start(1), end))
-        position = line_end.end()
+        labels: tuple[str, ...] = () if first is None else (first,) if second is None else (first, second)
+        if others:
+            labels += tuple(map(label_value, _labels(others)))
+        if end := _block_end(text, header.end()):
+            outlines.append(Outline(block_type, labels, header.start(1), end))
     return None
 
 
