@@ -1,6 +1,5 @@
 """Lark's LALR parser, set up with our grammar, tokens and builder. Importing this module takes a while."""
 
-import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +10,7 @@ from lark.lexer import Lexer
 
 from .. import grammar  # type: ignore[attr-defined]
 from . import builder
+from .cache import with_cache
 from .errors import Invalid
 from .tokens import Token
 
@@ -23,34 +23,24 @@ class _ReadyTokens(Lexer):
         return tokens
 
 
-def grammar_text() -> str:
-    # Not importlib.resources, whose imports take longer than loading the tables.
-    return Path(grammar.__path__[0], "hcl.lark").read_text(encoding="utf-8")
+# Not through importlib.resources, whose imports take longer than loading the tables.
+GRAMMAR = Path(grammar.__path__[0], "hcl.lark").read_text(encoding="utf-8")
+STARTS = ["file", "lone_expression"]
 
 
-def _cache_file() -> str | bool:
-    """Where Lark may keep its tables. They are a pickle, so only a folder that nobody else can write to will do."""
-    try:
-        root = Path(os.environ.get("XDG_CACHE_HOME", ""))
-        folder = (root if root.is_absolute() else Path.home() / ".cache") / "tfmigrate-iam"
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = folder.stat()
-    except (OSError, RuntimeError):
-        return False
-    if os.name == "posix" and (status.st_uid != os.getuid() or status.st_mode & 0o022):
-        return False
-    return str(folder / f"parser-{sys.implementation.cache_tag}-lark-{lark.__version__}.pickle")
+def _build(cache: str | bool) -> lark.Lark:
+    return lark.Lark(
+        GRAMMAR,
+        parser="lalr",
+        lexer=_ReadyTokens,
+        start=STARTS,
+        transformer=builder,
+        maybe_placeholders=False,
+        cache=cache,
+    )
 
 
-_PARSER = lark.Lark(
-    grammar_text(),
-    parser="lalr",
-    lexer=_ReadyTokens,
-    start=["file", "lone_expression"],
-    transformer=builder,
-    maybe_placeholders=False,
-    cache=_cache_file(),
-)
+_PARSER = with_cache(f"{GRAMMAR} {lark.__version__} {sys.version_info[:2]}", _build)
 
 
 def run(tokens: Iterable[Token], start: str) -> Any:
@@ -78,7 +68,10 @@ _HINTS = [
     ({"NAME", "NUMBER", "STAR"}, "an attribute name"),
     ({"EQUALS", "LBRACE", "STRING"}, "= for an argument or { for a block"),
     ({"LBRACE", "STRING"}, "a label or {"),
-    ({"TEXT", "OPEN_ENDIF", "OPEN_ENDFOR"}, "directives to be closed in the order they were opened"),
+    ({"OPEN_ENDIF", "OPEN_ENDFOR"}, "%{endif} or %{endfor}"),
+    ({"OPEN_ELSE"}, "%{else} or %{endif}"),
+    ({"OPEN_ENDIF"}, "%{endif}"),
+    ({"OPEN_ENDFOR"}, "%{endfor}"),
     ({"QUESTION"}, "an operator, a separator or a closing bracket"),
     ({"NAME", "NEWLINE", "RBRACE"}, "a line end, one argument or }"),
     ({"NAME", "END"}, "an argument or a block"),

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-_FIRST_LINE_OF_BLOCK = re.compile(r"^\ufeff?\w[^\n]*\{[ \t]*+\r?\n[\r\n]*+([ \t]++)\S", re.MULTILINE)
+_FIRST_LINE_OF_BLOCK = re.compile(r"^\ufeff?\w[^\n{]*+\{[^\n}]*+\n[\r\n]*+([ \t]++)\S", re.MULTILINE)
 
 
 class Style(NamedTuple):

@@ -1,8 +1,10 @@
 """Editing the elements of a tuple, with their commas, lines and comments."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
+from .comments import comments
 from .edits import Edit, merge_spans
 from .expressions import Tuple
 from .lexer import tokenize
@@ -16,6 +18,7 @@ from .lines import (
     skip_spaces_back,
     with_newline,
 )
+from .nodes import Expression
 
 
 def edit_list(
@@ -54,10 +57,20 @@ def edit_list(
             tail = "".join(separator(last) + _separable(code) for code in append)
 
     removed = {index for index, codes in replace.items() if not codes}
+    doomed = [commas[index] for index in removed if index < len(commas)]
     for index, codes in replace.items():
+        element = elements[index]
+        code = _rescued_comments(text, element, codes)
         if codes:
-            code = separator(index).join(map(_separable, codes)) + (tail if index == last else "")
-            write(elements[index].start, elements[index].end, code)
+            code += separator(index).join(map(_separable, codes)) + (tail if index == last else "")
+        elif code.endswith("*/ "):
+            code = code.removesuffix(" ")
+        elif text.startswith(("\n", "\r\n", ",\n", ",\r\n"), element.end):
+            code = code.removesuffix(f"\n{indentation(text, element.start)}")
+        if code:
+            write(element.start, element.end, code)
+        else:
+            doomed.append(element)
     if tail and last not in replace:
         end = elements[last].end
         write(end, end, ("\n" if _ends_in_heredoc(elements[last].code) else "") + tail)
@@ -66,11 +79,26 @@ def edit_list(
         lines = ",\n".join(indent + _separable(code) for code in append) + ("," if trailing_comma else "")
         write(line_start(text, close), line_start(text, close), lines.removesuffix("\n") + "\n")
 
-    doomed = [elements[index] for index in removed] + [commas[index] for index in removed if index < len(commas)]
     if last in removed and not trailing_comma and not append_lines:
         doomed += [commas[index] for index in range(last) if index not in removed][-1:]
     spans = merge_spans(text, [(piece.start, piece.end) for piece in doomed], across=" \t")
     return edits + [_delete(text, start, end) for start, end in spans]
+
+
+def _rescued_comments(text: str, element: Expression, replacements: Sequence[str]) -> str:
+    """The comments inside an element that its replacements do not carry, ready to be followed by code."""
+    inside = text[element.start : element.end]
+    if "#" not in inside and "/" not in inside:
+        return ""
+    carried = Counter(comment.text for code in replacements for comment in comments(code))
+    rescued = ""
+    for comment in comments(inside):
+        carried[comment.text] -= 1
+        if carried[comment.text] < 0:
+            rescued += comment.text + (
+                " " if comment.text.startswith("/*") else f"\n{indentation(text, element.start)}"
+            )
+    return rescued
 
 
 def _element_indentation(text: str, tuple_node: Tuple) -> str:
