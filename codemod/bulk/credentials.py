@@ -1,0 +1,45 @@
+"""The token, and the one origin that may see it."""
+
+import os
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from .model import BulkError
+
+
+def origin(url: str) -> str:
+    """The scheme, host and port, spelled so that equal origins compare equal."""
+    parts = urlsplit(url)
+    default_port = {"http": ":80", "https": ":443"}.get(parts.scheme, "")
+    return f"{parts.scheme}://{parts.netloc.lower().removesuffix(default_port)}"
+
+
+@dataclass(frozen=True)
+class Credentials:
+    git_origin: str
+    git_user: str
+    token: str = field(repr=False)
+
+    @property
+    def git_header(self) -> str:
+        return f"Authorization: Basic {self._basic}"
+
+    def redact(self, text: str) -> str:
+        """For text from a server, which may quote the request."""
+        return text.replace(self._basic, "***").replace(self.token, "***")
+
+    @property
+    def _basic(self) -> str:
+        return b64encode(f"{self.git_user}:{self.token}".encode()).decode()
+
+
+def read_token(variables: Sequence[str]) -> str:
+    for variable in variables:
+        if token := os.environ.get(variable, "").strip():
+            if not re.fullmatch(r"[!-~]+", token):
+                raise BulkError(f"{variable} holds a space or another character that no token has.")
+            return token
+    raise BulkError(f"No token: set {' or '.join(variables)}.")

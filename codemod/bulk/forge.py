@@ -1,0 +1,103 @@
+"""What the forges with an API have in common. An adapter supplies its paths and field names."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
+from urllib.parse import quote, urlsplit
+
+from .api import Api, Json
+from .credentials import Credentials, origin, read_token
+from .model import BulkError, Proposal, PullRequest, Repository
+from .pacing import Pacer, WriteLimit
+
+
+class Forge(ABC):
+    body_limit: ClassVar[int] = 65_535  # bytes
+    write_limit: ClassVar[WriteLimit | None] = None
+    headers: ClassVar[Mapping[str, str]] = {}
+    git_user: ClassVar[str]
+
+    def __init__(self, web_url: str, api_url: str, token_variables: Sequence[str], pacer: Pacer) -> None:
+        self.web_url = web_url
+        self.credentials = Credentials(origin(web_url), self.git_user, read_token(token_variables))
+        self.api = Api(api_url, self.credentials, self.headers, pacer, self.write_limit)
+
+    def name_of(self, reference: str) -> str:
+        """OWNER/NAME from that or from the repository's address on this forge."""
+        host = urlsplit(self.web_url).hostname
+        name = reference.removeprefix(f"{self.web_url}/").removeprefix(f"git@{host}:").strip("/").removesuffix(".git")
+        parts = name.split("/")
+        if len(parts) < 2 or ":" in name or {"", ".", ".."} & set(parts):
+            raise BulkError(f"Expected OWNER/NAME or a repository's address under {self.web_url}.")
+        return name
+
+    def find(self, repository: Repository, branch: str) -> PullRequest | None:
+        """The open pull request from the branch, or else the latest."""
+        pulls = map(self._pull_request, self._pulls_from(repository, branch))
+        return max(pulls, key=lambda pull: (pull.state == "open", pull.number), default=None)
+
+    def open(self, repository: Repository, proposal: Proposal) -> PullRequest:
+        def already_open() -> Json:
+            pulls = self._pulls_from(repository, proposal.branch)
+            return next((pull for pull in pulls if self._pull_request(pull).state == "open"), None)
+
+        path = self._pulls_path(repository)
+        return self._pull_request(self.api.write("POST", path, self._creation(proposal), already_open))
+
+    def describe(self, repository: Repository, pull: PullRequest, body: str) -> None:
+        self.api.write("PATCH", self._pull_path(repository, pull), {"body": body})
+
+    def close(self, repository: Repository, pull: PullRequest) -> None:
+        self.api.write("PATCH", self._pull_path(repository, pull), {"state": "closed"})
+
+    @abstractmethod
+    def repository(self, name: str) -> Repository: ...
+
+    @abstractmethod
+    def repositories_of_organisation(self, name: str) -> Iterator[Repository]: ...
+
+    @abstractmethod
+    def repositories_of_user(self, name: str) -> Iterator[Repository]: ...
+
+    @abstractmethod
+    def add_labels(self, repository: Repository, pull: PullRequest, labels: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def add_reviewers(self, repository: Repository, pull: PullRequest, reviewers: Sequence[str]) -> None: ...
+
+    def not_yet_heard(self, repository: Repository, pull: PullRequest, reviewers: Sequence[str]) -> Sequence[str]:
+        """Where a review takes its author off the list of reviewers, asking again would nag them."""
+        return reviewers
+
+    @abstractmethod
+    def _pulls_path(self, repository: Repository) -> str: ...
+
+    @abstractmethod
+    def _pulls_from(self, repository: Repository, branch: str) -> Iterator[Json]:
+        """In every state, and not from a fork's branch of the same name."""
+
+    @abstractmethod
+    def _creation(self, proposal: Proposal) -> Json: ...
+
+    @abstractmethod
+    def _pull_request(self, data: Json) -> PullRequest: ...
+
+    def _pull_path(self, repository: Repository, pull: PullRequest) -> str:
+        return f"{self._pulls_path(repository)}/{pull.number}"
+
+
+def segment(name: str) -> str:
+    """A name as one part of a URL's path."""
+    return quote(name, safe="")
+
+
+def server_url(url: str, api_suffix: str) -> str:
+    """The address of the web pages, from that or the API's."""
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or "@" in parts.netloc or parts.query or parts.fragment:
+        raise BulkError("--url must look like https://HOST or https://HOST/PATH, with no user name or token in it.")
+    return origin(url) + parts.path.rstrip("/").removesuffix(api_suffix)

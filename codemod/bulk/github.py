@@ -1,0 +1,59 @@
+"""GitHub, Enterprise Cloud and Enterprise Server: https://docs.github.com/rest"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
+
+from .api import Json, Refused
+from .credentials import origin
+from .forge import server_url
+from .github_style import GitHubStyle
+from .model import Proposal, PullRequest, Repository
+from .pacing import Pacer, WriteLimit
+
+_HOSTED = re.compile(r"https://(?:api\.|www\.)?(github\.com|[\w-]+\.ghe\.com)")
+
+
+class GitHub(GitHubStyle):
+    write_limit = WriteLimit(seconds_apart=1, per_hour=500)
+    headers: ClassVar[Mapping[str, str]] = {"Accept": "application/vnd.github+json"}
+    largest_page: ClassVar[Mapping[str, int]] = {"per_page": 100}
+    git_user = "x-access-token"
+
+    def __init__(self, url: str | None, pacer: Pacer) -> None:
+        web_url = server_url(url or "https://github.com", "/api/v3")
+        if hosted := _HOSTED.fullmatch(origin(web_url)):
+            super().__init__(f"https://{hosted[1]}", f"https://api.{hosted[1]}", ["GH_TOKEN", "GITHUB_TOKEN"], pacer)
+        else:  # a token for github.com must not reach another server
+            super().__init__(web_url, f"{web_url}/api/v3", ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"], pacer)
+
+    def repositories_of_user(self, name: str) -> Iterator[Repository]:
+        if self._own_login().casefold() == name.casefold():  # only this listing has the private ones
+            return self._repositories("user/repos", affiliation="owner")
+        return super().repositories_of_user(name)
+
+    def add_labels(self, repository: Repository, pull: PullRequest, labels: Sequence[str]) -> None:
+        self.api.write("POST", f"{self._path(repository)}/issues/{pull.number}/labels", {"labels": labels})
+
+    def _own_login(self) -> str:
+        try:
+            return str(self.api.get("user")["login"])
+        except Refused as error:
+            if error.status != 403:  # an app's token belongs to no user
+                raise
+            return ""
+
+    def _pulls_from(self, repository: Repository, branch: str) -> Iterator[Json]:
+        owner = repository.name.partition("/")[0]
+        pulls = self._list(self._pulls_path(repository), head=f"{owner}:{branch}", state="all")
+        return (pull for pull in pulls if pull["head"]["ref"] == branch)
+
+    def _creation(self, proposal: Proposal) -> Json:
+        branch, base, title, body, draft = proposal
+        return {"head": branch, "base": base, "title": title, "body": body, "draft": draft}
+
+    def _unusable(self, data: Json) -> str | None:
+        return "disabled" if data.get("disabled") else None
+
+    def _requested_teams(self, data: Json) -> list[str]:
+        return [team["slug"] for team in data.get("requested_teams") or ()]

@@ -1,0 +1,104 @@
+"""GitLab: https://docs.gitlab.com/api/merge_requests/"""
+
+from collections.abc import Iterator, Sequence
+
+from .api import Json
+from .forge import Forge, segment, server_url
+from .model import BulkError, Proposal, PullRequest, Repository, State
+from .pacing import Pacer
+
+_STATES: dict[str, State] = {"opened": "open", "locked": "open", "merged": "merged", "closed": "closed"}
+
+
+class GitLab(Forge):
+    body_limit = 1_000_000
+    git_user = "oauth2"
+
+    def __init__(self, url: str | None, pacer: Pacer) -> None:
+        web_url = server_url(url or "https://gitlab.com", "/api/v4")
+        super().__init__(web_url, f"{web_url}/api/v4", ["GITLAB_TOKEN"], pacer)
+        self._user_ids: dict[str, int] = {}
+
+    def repository(self, name: str) -> Repository:
+        return _repository(self.api.get(f"projects/{segment(name)}"))
+
+    def repositories_of_organisation(self, name: str) -> Iterator[Repository]:
+        # Projects that are only shared with the group belong to someone else.
+        return self._projects(f"groups/{segment(name)}/projects", include_subgroups="true", with_shared="false")
+
+    def repositories_of_user(self, name: str) -> Iterator[Repository]:
+        return self._projects(f"users/{segment(name)}/projects")
+
+    def describe(self, repository: Repository, pull: PullRequest, body: str) -> None:
+        self._edit(repository, pull, description=body)
+
+    def close(self, repository: Repository, pull: PullRequest) -> None:
+        self._edit(repository, pull, state_event="close")
+
+    def add_labels(self, repository: Repository, pull: PullRequest, labels: Sequence[str]) -> None:
+        self._edit(repository, pull, add_labels=",".join(labels))
+
+    def add_reviewers(self, repository: Repository, pull: PullRequest, reviewers: Sequence[str]) -> None:
+        # The list is replaced as a whole, so start from who is on it at this moment.
+        present = [user["id"] for user in self.api.get(self._pull_path(repository, pull))["reviewers"] or ()]
+        self._edit(repository, pull, reviewer_ids=list(dict.fromkeys([*present, *map(self._user_id, reviewers)])))
+
+    def _user_id(self, name: str) -> int:
+        if name not in self._user_ids:
+            if not (users := self.api.get("users", username=name)):
+                raise BulkError(f"GitLab has no user {name} to ask for a review.")
+            self._user_ids[name] = users[0]["id"]
+        return self._user_ids[name]
+
+    def _edit(self, repository: Repository, pull: PullRequest, **fields: Json) -> None:
+        self.api.write("PUT", self._pull_path(repository, pull), fields)
+
+    def _projects(self, path: str, **query: str) -> Iterator[Repository]:
+        return map(_repository, self.api.pages(path, **query, order_by="id", sort="asc", per_page=100))
+
+    def _pulls_path(self, repository: Repository) -> str:
+        return f"projects/{repository.id}/merge_requests"
+
+    def _pulls_from(self, repository: Repository, branch: str) -> Iterator[Json]:
+        pulls = self.api.pages(self._pulls_path(repository), source_branch=branch, state="all", per_page=100)
+        return (pull for pull in pulls if pull["source_project_id"] == repository.id)
+
+    def _creation(self, proposal: Proposal) -> Json:
+        branch, base, title, body, draft = proposal
+        return {
+            "source_branch": branch,
+            "target_branch": base,
+            "title": f"Draft: {title}" if draft else title,
+            "description": body,
+            "remove_source_branch": True,
+        }
+
+    def _pull_request(self, data: Json) -> PullRequest:
+        return PullRequest(
+            number=data["iid"],
+            url=data["web_url"],
+            state=_STATES[data["state"]],
+            draft=data["draft"],
+            body=data["description"] or "",
+            author=data["author"]["username"],
+            labels=tuple(data["labels"]),
+            reviewers=tuple(user["username"] for user in data["reviewers"] or ()),
+        )
+
+
+def _repository(data: Json) -> Repository:
+    reasons = {
+        "archived": data.get("archived"),
+        "empty": data.get("empty_repo"),
+        "mirror": data.get("mirror"),
+        "disabled": data.get("merge_requests_access_level") == "disabled" or data.get("marked_for_deletion_on"),
+    }
+    return Repository(
+        name=data["path_with_namespace"],
+        clone_url=data["http_url_to_repo"],
+        default_branch=data.get("default_branch"),
+        id=data["id"],
+        topics=tuple(data.get("topics") or ()),
+        fork=bool(data.get("forked_from_project")),
+        unusable=next((reason for reason, applies in reasons.items() if applies), None),
+    )

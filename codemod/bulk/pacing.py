@@ -1,0 +1,129 @@
+"""When the next request may go: the forge's write limits, and the one policy for trying again."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple, TypeVar
+
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
+
+from .model import BulkError
+
+ATTEMPTS = 5
+HOUR = 3600
+LONGEST_WAIT = HOUR + 300  # limits are reset hourly; beyond that, a person should decide
+_WORTH_SAYING = 5  # seconds
+
+T = TypeVar("T")
+
+
+class Transient(BulkError):
+    """The request may or may not have taken effect, and may work the next time."""
+
+
+class RateLimited(Transient):
+    """The forge turned the request down, and may have said for how many seconds it will."""
+
+    def __init__(self, message: str, seconds: float | None = None) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class Stopped(Exception):
+    """The run is over, so a worker should not go on."""
+
+
+class WriteLimit(NamedTuple):
+    seconds_apart: float
+    per_hour: int
+
+
+class Clock:
+    def now(self) -> float:
+        return time.monotonic()
+
+    def sleep_until(self, moment: float, stopped: threading.Event) -> None:
+        stopped.wait(moment - self.now())
+
+
+class Pacer:
+    """Shared by all workers: a limit that one of them meets holds back the others too."""
+
+    def __init__(self, notify: Callable[[str], None]) -> None:
+        self._notify = notify
+        self._clock = Clock()
+        self._stopped = threading.Event()
+        self._paused_until = 0.0
+        self._pausing = threading.Lock()
+        self._writing = threading.Lock()
+        self._writes: deque[float] = deque()  # when those of the last hour ended
+
+    def stop(self) -> None:
+        self._stopped.set()
+
+    def retry(self, attempt: Callable[[], T]) -> T:
+        def when_allowed() -> T:
+            self._wait_out_pause()
+            return attempt()
+
+        return Retrying(
+            retry=retry_if_exception_type(Transient),
+            stop=stop_after_attempt(ATTEMPTS),
+            wait=self._back_off,
+            sleep=lambda seconds: self._sleep_until(self._clock.now() + seconds),
+            reraise=True,
+        )(when_allowed)
+
+    @contextmanager
+    def writing(self, limit: WriteLimit) -> Iterator[None]:
+        """Lets writes through one at a time, no faster than the limit."""
+        with self._writing:
+            if self._writes:
+                self._sleep_until(self._writes[-1] + limit.seconds_apart)
+            if len(self._writes) == limit.per_hour:
+                free_at = self._writes.popleft() + HOUR
+                self._announce(free_at, f"The forge allows {limit.per_hour} writes an hour")
+                self._sleep_until(free_at)
+            self._wait_out_pause()
+            try:
+                yield
+            finally:
+                self._writes.append(self._clock.now())
+
+    def _back_off(self, state: RetryCallState) -> float:
+        error = state.outcome and state.outcome.exception()
+        doubling = 2.0 ** (state.attempt_number - 1)
+        if state.attempt_number == ATTEMPTS or not isinstance(error, RateLimited):
+            return doubling
+        seconds = 60 * doubling if error.seconds is None else max(error.seconds, 1)
+        if seconds > LONGEST_WAIT:
+            raise BulkError(f"{error} (rate limited for {_duration(seconds)})")
+        with self._pausing:
+            now = self._clock.now()
+            is_news = self._paused_until <= now
+            self._paused_until = max(self._paused_until, now + seconds)
+        if is_news:
+            self._announce(now + seconds, "The forge's rate limit is reached")
+        return 0
+
+    def _wait_out_pause(self) -> None:
+        self._sleep_until(self._paused_until)
+
+    def _sleep_until(self, moment: float) -> None:
+        while not self._stopped.is_set():
+            moment = max(moment, self._paused_until)  # another worker may have met a limit meanwhile
+            if moment <= self._clock.now():
+                return
+            self._clock.sleep_until(moment, self._stopped)
+        raise Stopped
+
+    def _announce(self, moment: float, reason: str) -> None:
+        seconds = moment - self._clock.now()
+        if seconds >= _WORTH_SAYING:
+            self._notify(f"{reason}: waiting {_duration(seconds)}. It is safe to stop now and run again later.")
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
