@@ -1,0 +1,55 @@
+"""The trailers by which a later run knows our commit, and that nobody has touched it.
+
+Branches outlive releases: docs/bulk.md states this format, and it must stay recognised.
+"""
+
+import os
+import re
+from collections.abc import Sequence
+from hashlib import sha256
+from pathlib import Path
+
+from ..rewrite.outcome import FileChange
+
+_TRAILERS = re.compile(rb"(.*\nTfmigrate-Iam-Change: (\w+)\n(?:.*\n)?)Tfmigrate-Iam-Seal: (\w+)\n*", re.DOTALL)
+
+
+def change_id(files: Sequence[FileChange], root: Path) -> str:
+    """The same for the same edits of the same files, whatever else happens on the default branch."""
+    lines = [
+        b" ".join([_content_id(file.before), _content_id(file.after), os.fsencode(relative(file.path, root))])
+        for file in files
+    ]
+    return _digest(b"\0".join(sorted(lines)))
+
+
+def sealed_message(text: str, change: str, signer: str | None, tree: str, parent: str) -> bytes:
+    signoff = f"Signed-off-by: {signer}\n" if signer else ""
+    message = f"{text}\n\nTfmigrate-Iam-Change: {change}\n{signoff}".encode(errors="surrogateescape")
+    seal = _seal(f"tree {tree}\nparent {parent}".encode(), message)
+    return message + f"Tfmigrate-Iam-Seal: {seal}\n".encode()
+
+
+def sealed_change(commit: bytes) -> str | None:
+    """The change in a raw commit object, if the commit is ours. Amending or rebasing it makes it someone else's."""
+    headers, _, message = commit.partition(b"\n\n")
+    place = b"\n".join(line for line in headers.split(b"\n") if line.startswith((b"tree ", b"parent ")))
+    found = _TRAILERS.fullmatch(message)
+    return found[2].decode() if found and found[3].decode() == _seal(place, found[1]) else None
+
+
+def relative(path: Path, root: Path) -> str:
+    """As git spells it."""
+    return path.relative_to(root).as_posix()
+
+
+def _seal(place: bytes, message: bytes) -> str:
+    return _digest(place + b"\n\n" + message)
+
+
+def _content_id(content: bytes | None) -> bytes:
+    return b"-" if content is None else _digest(content).encode()
+
+
+def _digest(data: bytes) -> str:
+    return sha256(data).hexdigest()[:32]
