@@ -1,0 +1,190 @@
+"""The text of a pull request, for a reviewer who has never heard of this tool."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from ..markdown import code, table, text
+from ..rewrite.outcome import Failure, Hold, Migration, Outcome
+from .seal import relative
+
+MIGRATION_TITLE = "Replace exclusive and deprecated AWS IAM constructs"
+MIGRATION_COMMIT = """\
+Each grant gets a resource of its own. Applying this changes nobody's
+permissions. Do not revert it once applied: that would revoke every
+migrated grant, unless the new resources get `removed` blocks."""
+
+CLEANUP_TITLE = "Delete the import blocks of the AWS IAM migration"
+CLEANUP_COMMIT = """\
+They have done their work, and they would fail in a new environment,
+where there is nothing to import."""
+
+_WHY = {
+    "policy-attachment": (
+        "`aws_iam_policy_attachment` owns its policy across the whole account: an apply detaches the policy from "
+        "every role, user and group that it does not list. Its replacements manage only their own attachment."
+    ),
+    "inline-policy": "The AWS provider has deprecated `inline_policy` on `aws_iam_role`.",
+    "managed-policy-arns": "The AWS provider has deprecated `managed_policy_arns` on `aws_iam_role`.",
+}
+_GOING_BACK = """\
+## Going back
+
+Until it is applied, this change can be reverted like any other. **After that, a plain revert revokes every migrated \
+permission**, because it destroys the new resources. In the same commit as the revert, add a block like this for \
+each new resource, in its module, and check that the plan destroys nothing:
+
+```hcl
+removed {
+  from = TYPE.NAME
+
+  lifecycle {
+    destroy = false
+  }
+}
+```"""
+_SIGNATURE = "<sub>Written by tfmigrate-iam. Once you push to this branch, it leaves the branch to you.</sub>"
+
+T = TypeVar("T")
+
+
+def describe(outcome: Outcome, root: Path, cleanup: bool, fits: Callable[[str], bool]) -> str:
+    """Lists lose their last rows until the text fits. The advice always stays."""
+    rows = len([*outcome.migrations, *outcome.holds, *outcome.notes, *outcome.failures, *outcome.files])
+    while True:
+        writer = _Writer(outcome, root, rows)
+        description = "\n\n".join(filter(None, writer.cleanup() if cleanup else writer.migration()))
+        if fits(description) or rows == 0:
+            return description
+        rows = rows * 4 // 5
+
+
+class _Writer:
+    def __init__(self, outcome: Outcome, root: Path, rows: int) -> None:
+        self._outcome = outcome
+        self._root = root
+        self._rows = rows
+        self._some_imported = any(migration.imported for migration in outcome.migrations)
+
+    def migration(self) -> list[str]:
+        outcome = self._outcome
+        return [
+            "This moves AWS IAM grants to resources of their own. **Applying it changes nobody's permissions**, "
+            "not even for a moment: the new resources take over the grants that already exist.",
+            self._why(),
+            self._table("What changes", ["Old", "New"], outcome.migrations, self._migration_row),
+            self._table("Left as it is", ["What", "Why", "What to do"], outcome.holds, self._hold_row),
+            self._unreadable(),
+            self._table(
+                "Before you apply",
+                ["Where", "Note"],
+                outcome.notes,
+                lambda note: [self._place(note.path), text(note.text)],
+            ),
+            self._plan(),
+            self._steps(),
+            _GOING_BACK,
+            _SIGNATURE,
+        ]
+
+    def cleanup(self) -> list[str]:
+        return [
+            "An earlier change moved AWS IAM grants to resources of their own, with `import` blocks to take over the "
+            "existing grants. This deletes those blocks: they are needed only once, and they fail in a new "
+            "environment, where there is nothing to import. **It changes nobody's permissions.**",
+            self._table(
+                "What changes",
+                ["File", "Change"],
+                self._outcome.files,
+                lambda file: [self._place(file.path), "deleted" if file.after is None else "import blocks deleted"],
+            ),
+            self._unreadable(),
+            "## The plan to expect\n\nNo changes. If an environment plans to create IAM resources, it has not applied "
+            "the earlier change: apply that there first.",
+            "## After merging\n\nThere is nothing to apply. Keep the `removed` blocks.",
+            "## Going back\n\nThis change is safe to revert. The earlier one is not: a plain revert of that revokes "
+            "every migrated permission, unless each of its new resources gets a `removed` block with "
+            "`destroy = false`.",
+            _SIGNATURE,
+        ]
+
+    def _why(self) -> str:
+        rules = {migration.rule for migration in self._outcome.migrations}
+        reasons = [reason for rule, reason in _WHY.items() if rule in rules]
+        if _has_exclusive(self._outcome.migrations):
+            reasons.append("The `*_exclusive` resources keep removing policies that are added to a role by hand.")
+        return "## Why\n\n" + "\n".join(f"- {reason}" for reason in reasons)
+
+    def _plan(self) -> str:
+        migrations = self._outcome.migrations
+        adopted = [migration for migration in migrations if not migration.imported]
+        if not adopted:
+            points = ["The new resources are **imported**: 0 to add, 0 to change, 0 to destroy."]
+        else:
+            which = (
+                "are **created**" if len(adopted) == len(migrations) else "are imported, or **created** where marked"
+            )
+            points = [
+                f"The new resources {which}: 0 to change, 0 to destroy. Creating a grant that exists is harmless."
+            ]
+        if _has_exclusive(adopted):
+            points.append(
+                "A created `*_exclusive` resource removes any policy that was added to its role outside this code, "
+                "as the old argument did, but the plan does not show it. `tfmigrate-iam verify PLAN` does."
+            )
+        if any(migration.rule == "policy-attachment" for migration in migrations):
+            points.append(
+                "Each old attachment is **forgotten**, not destroyed. A warning that it will no longer be managed "
+                "is expected."
+            )
+        points.append("If this change makes the plan destroy or replace anything, **do not apply it**.")
+        return "## The plan to expect\n\n" + "\n".join(f"- {point}" for point in points)
+
+    def _steps(self) -> str:
+        migrations = self._outcome.migrations
+        steps = ["Plan and apply in every environment that uses this code. The next plan is empty."]
+        if any(migration.imported for migration in migrations):
+            steps.append(
+                "Then delete the `import` blocks (`iam_migration_imports.tf`), by hand or with "
+                "`tfmigrate-iam cleanup`. They fail in a new environment, where there is nothing to import."
+            )
+        if any(migration.rule == "policy-attachment" for migration in migrations):
+            steps.append(
+                "Keep the `removed` blocks. Without them, an environment that has not applied this change would "
+                "detach the policy from everyone in its account."
+            )
+        return "## After merging\n\n" + "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+
+    def _unreadable(self) -> str:
+        def row(failure: Failure) -> list[str]:
+            return [self._place(failure.path, failure.line), text(failure.message)]
+
+        return self._table("Modules left untouched", ["Where", "Why"], self._outcome.failures, row)
+
+    def _migration_row(self, migration: Migration) -> list[str]:
+        argument = {"inline-policy": "`inline_policy` of ", "managed-policy-arns": "`managed_policy_arns` of "}
+        old = f"{argument.get(migration.rule, '')}{code(migration.address)}<br>in {self._place(migration.path)}"
+        new = [code(address) for address in migration.new_addresses] or ["nothing: it grants nothing"]
+        if migration.new_addresses and not migration.imported and self._some_imported:
+            new.append("(created)")
+        return [old, "<br>".join(new)]
+
+    def _hold_row(self, hold: Hold) -> list[str]:
+        what = f"{code(hold.address)}<br>in {self._place(hold.path, hold.line)}"
+        return [what, f"{text(hold.reason)} ({code(hold.code)})", text(hold.remedy)]
+
+    def _table(self, heading: str, header: list[str], items: Sequence[T], row: Callable[[T], list[str]]) -> str:
+        if not items:
+            return ""
+        shown = items[: self._rows]
+        parts = [f"## {heading}", table(header, map(row, shown)) if shown else ""]
+        if len(shown) < len(items):
+            parts.append(f"{len(items) - len(shown)} more do not fit here. `tfmigrate-iam rewrite --check` lists all.")
+        return "\n\n".join(filter(None, parts))
+
+    def _place(self, path: Path, line: int | None = None) -> str:
+        return code(relative(path, self._root) + (f":{line}" if line else ""))
+
+
+def _has_exclusive(migrations: Sequence[Migration]) -> bool:
+    return any("_exclusive." in address for migration in migrations for address in migration.new_addresses)

@@ -1,0 +1,36 @@
+"""A check on our own parser and writer by one that shares no code with them: python-hcl2."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..rewrite.outcome import FileChange
+from .model import BulkError
+from .seal import relative
+
+_ONE_PARSER = threading.Lock()
+
+
+def check_readable(files: Sequence[FileChange], root: Path) -> None:
+    """It rejects some valid files, so only a change for the worse counts."""
+    unreadable = [file for file in files if file.after is not None and not _reads(file.after)]
+    excused = [file for file in unreadable if file.before is not None and not _reads(file.before)]
+    for file in unreadable:
+        # A new file repeats expressions from the others, and so may inherit what the reader dislikes in them.
+        if file not in excused and not (file.before is None and excused):
+            raise BulkError(
+                f"Nothing was pushed: python-hcl2 cannot read {relative(file.path, root)} after the change. "
+                "This is probably a bug in tfmigrate-iam."
+            )
+
+
+def _reads(content: bytes) -> bool:
+    import hcl2  # slow to load, and many runs change no file
+
+    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    with _ONE_PARSER:
+        try:
+            hcl2.loads(text)
+        except Exception:  # it has no error type of its own
+            return False
+    return True

@@ -1,0 +1,128 @@
+"""Which repositories a run covers."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, TypeVar
+
+from .api import NoAnswer, Refused
+from .forge import Forge
+from .model import BulkError, Repository
+from .pacing import Transient
+
+_LARGEST_LIST = 8 << 20  # bytes
+_URL = re.compile(r"(?P<scheme>[a-z+]+)://(?:(?P<user>[^/]*)@)?(?P<rest>.*)", re.IGNORECASE)
+_SCP_STYLE = re.compile(r"(?:[^/@:]+@)?(?P<host>[^/:]{2,}):(?P<path>.*)")
+
+T = TypeVar("T")
+
+
+class Selection(NamedTuple):
+    organisations: tuple[str, ...] = ()
+    users: tuple[str, ...] = ()
+    # Where each was written, and what: a message must not quote a URL that may hold a token.
+    references: tuple[tuple[str, str], ...] = ()
+    topics: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+
+class Missing(NamedTuple):
+    """A repository that was named, and that the forge does not show."""
+
+    name: str
+    message: str
+
+
+def select(selection: Selection, forge: Forge | None) -> list[Repository | Missing]:
+    """Each repository once, by name, so that --limit picks the same ones in a dry run and a real one."""
+    chosen: dict[str, Repository | Missing] = {}
+    try:
+        for found in _from_forge(selection, forge) if forge else _parse_references(selection, _remote):
+            if _wanted(found, selection):
+                chosen.setdefault(found.name, found)
+    except (KeyError, TypeError):
+        raise BulkError("The answer does not describe repositories. Are --url and --forge right?") from None
+    return [chosen[name] for name in sorted(chosen, key=str.casefold)]
+
+
+def read_references(file: BinaryIO) -> list[tuple[str, str]]:
+    """One repository a line, with `#` comments."""
+    source = getattr(file, "name", "-")
+    content = file.read(_LARGEST_LIST + 1)
+    if len(content) > _LARGEST_LIST:
+        raise BulkError(f"{source} is larger than {_LARGEST_LIST >> 20} MB.")
+    try:
+        text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise BulkError(f"{source} is not UTF-8 text.") from None
+    lines = (re.sub(r"(^|\s)#.*", "", line).strip().strip('"') for line in text.splitlines())
+    return [(f"{source}:{number}", line) for number, line in enumerate(lines, 1) if line]
+
+
+def _from_forge(selection: Selection, forge: Forge) -> Iterator[Repository | Missing]:
+    for name in _parse_references(selection, forge.name_of):
+        yield _look_up(forge, name)  # first, because a fork that is named is meant
+    listings = [
+        *map(forge.repositories_of_organisation, selection.organisations),
+        *map(forge.repositories_of_user, selection.users),
+    ]
+    for found in chain(*listings):
+        yield found._replace(unusable=found.unusable or "fork") if found.fork else found
+
+
+def _parse_references(selection: Selection, parse: Callable[[str], T]) -> list[T]:
+    parsed = []
+    for place, reference in selection.references:
+        try:
+            if not reference.isprintable():
+                raise BulkError("This holds a character that cannot be printed.")
+            parsed.append(parse(reference))
+        except BulkError as error:
+            raise BulkError(f"{place}: {error}") from None
+    return list(dict.fromkeys(parsed))
+
+
+def _look_up(forge: Forge, name: str) -> Repository | Missing:
+    try:
+        return forge.repository(name)
+    except Refused as error:
+        if error.status == 401:  # the token's fault, and so every repository's
+            raise
+        return Missing(name, f"Not found, or hidden from this token ({error})." if error.status == 404 else str(error))
+    except NoAnswer:
+        raise
+    except Transient as error:
+        return Missing(name, str(error))
+
+
+def _remote(reference: str) -> Repository:
+    """Anything that git can clone."""
+    if url := _URL.fullmatch(reference):
+        if url["user"] and (":" in url["user"] or url["scheme"].lower().startswith("http")):
+            raise BulkError("A URL must hold no user name, password or token: give those to git's credential helper.")
+        name = url["rest"]
+    elif (remote := _SCP_STYLE.fullmatch(reference)) and not os.path.exists(reference):
+        name = f"{remote['host']}/{remote['path'].lstrip('/')}"
+    else:
+        path = os.path.realpath(os.path.expanduser(reference))
+        below = Path(path).is_relative_to(Path.cwd()) and Path(path) != Path.cwd()
+        return Repository(os.path.relpath(path) if below else path, path)
+    return Repository(name.rstrip("/").removesuffix(".git"), reference)
+
+
+def _wanted(found: Repository | Missing, selection: Selection) -> bool:
+    name = found.name.casefold()
+
+    def matches(patterns: tuple[str, ...]) -> bool:
+        spellings = (name, name.rpartition("/")[2])
+        return any(fnmatchcase(spelling, pattern.casefold()) for pattern in patterns for spelling in spellings)
+
+    if matches(selection.exclude) or (selection.include and not matches(selection.include)):
+        return False
+    if not selection.topics or isinstance(found, Missing):
+        return True
+    return not set(map(str.casefold, selection.topics)).isdisjoint(map(str.casefold, found.topics))
