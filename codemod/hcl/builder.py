@@ -20,14 +20,12 @@ from .expressions import (
     Traversal,
     Tuple,
     Unary,
-    word,
 )
+from .expressions import word as word
 from .nodes import Children, Node
 from .structure import Attribute, Block, File
 from .templates import Interpolation, Template, TemplateFor, TemplateIf
 from .tokens import Token
-
-__all__ = ["word"]
 
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?(?=[0-9])0*+[0-9]{0,9})?")
 

@@ -3,7 +3,7 @@
 import re
 
 MAX_SIZE = 10_000_000
-MAX_TOKENS = 2_000_000
+MAX_TOKENS = 1_000_000
 MAX_DEPTH = 200
 TOO_LARGE = f"the file is larger than the limit of {MAX_SIZE:,} characters"
 TOO_DENSE = f"the file has more than the limit of {MAX_TOKENS:,} tokens"

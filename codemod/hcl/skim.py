@@ -23,9 +23,9 @@ class Outline(NamedTuple):
     is_block: bool = True
 
 
-_PLAIN = r'[^"#/<(){}\[\]]*+'
-_SIMPLE_SEQUENCE = r'\$\{[^"#/<(){}\[\]]*+\}'
-_STRING_TEXT = rf'[^"\\$%\n]*+(?>(?:(?:{_SIMPLE_SEQUENCE}|\\.|{LITERAL_SIGIL})[^"\\$%\n]*+)*)'
+# Listing what may pass scans faster than listing what may not. Unicode names outside strings go to the parser.
+_PLAIN = r"[\t\n\r !%&*-.0-:=>?A-Z_a-z|~]*+"
+_STRING_TEXT = rf'[^"\\$%\n]*+(?>(?:(?:\$\{{{_PLAIN}\}}|\\.|{LITERAL_SIGIL})[^"\\$%\n]*+)*)'
 _FLAT = rf'"{_STRING_TEXT}"|{COMMENT}|/(?!\*)|<(?!<)'
 _LEVELS = 2  # More would take longer to compile than it saves.
 
