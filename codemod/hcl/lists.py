@@ -63,7 +63,7 @@ def edit_list(
         code = _rescued_comments(text, element, codes)
         if codes:
             code += separator(index).join(map(_separable, codes)) + (tail if index == last else "")
-        elif code.endswith("*/ "):
+        elif code.endswith("*/ "):  # No code follows the comments, so they need no space or line end of their own.
             code = code.removesuffix(" ")
         elif text.startswith(("\n", "\r\n", ",\n", ",\r\n"), element.end):
             code = code.removesuffix(f"\n{indentation(text, element.start)}")
@@ -79,7 +79,7 @@ def edit_list(
         lines = ",\n".join(indent + _separable(code) for code in append) + ("," if trailing_comma else "")
         write(line_start(text, close), line_start(text, close), lines.removesuffix("\n") + "\n")
 
-    if last in removed and not trailing_comma and not append_lines:
+    if last in removed and not trailing_comma and not append_lines:  # The new last element loses its comma.
         doomed += [commas[index] for index in range(last) if index not in removed][-1:]
     spans = merge_spans(text, [(piece.start, piece.end) for piece in doomed], across=" \t")
     return edits + [_delete(text, start, end) for start, end in spans]

@@ -70,6 +70,12 @@ def test_generated_documents_are_formatted_as_terraform_formats_them(tmp_path):
     assert compared > 300
 
 
+def test_what_reads_as_one_character_takes_one_column(tmp_path):
+    characters = ["e\u0301", "名", "कि", "👍🏽", "🇳🇴", "👩\u200d💻", "❤\ufe0f"]
+    texts = [f'a = "{character}" # one\nb = "xyz" # two\n' for character in characters]
+    assert [hcl.format_code(text) for text in texts] == formatted(tmp_path, texts)
+
+
 def test_templates_have_the_value_that_terraform_gives_them(tmp_path):
     sources = []
     for seed in range(400):

@@ -67,12 +67,6 @@ def test_a_byte_order_mark_stays_and_takes_no_column():
     assert hcl.format_code("\ufeffa=1\nbb=2") == "\ufeffa  = 1\nbb = 2"
 
 
-@pytest.mark.parametrize("character", ["e\u0301", "名", "👍🏽", "🇳🇴", "👩\u200d💻", "❤\ufe0f"])
-def test_what_reads_as_one_character_takes_one_column(character):
-    text = f'a = "{character}" # one\nb = "x" # two\n'
-    assert hcl.format_code(text) == text
-
-
 def test_unbalanced_code_is_refused():
     with pytest.raises(hcl.ParseError, match="never closed"):
         hcl.format_code("a {\n")
