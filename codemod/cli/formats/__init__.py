@@ -1,0 +1,15 @@
+"""Reports for programs and pull requests. docs/formats.md describes them."""
+
+from pathlib import Path
+
+from ...rewrite.outcome import Outcome
+from .outcome_json import outcome_json
+from .outcome_markdown import outcome_markdown
+from .outcome_sarif import outcome_sarif
+
+_RENDERERS = {"json": outcome_json, "markdown": outcome_markdown, "sarif": outcome_sarif}
+
+
+def render_outcome(format: str, outcome: Outcome, base: Path, written: bool) -> str:
+    """A whole document, with its final line end. Paths are shown relative to `base`."""
+    return _RENDERERS[format](outcome, base, written)

@@ -1,0 +1,54 @@
+"""`rewrite --format json`. Fields are named one by one, so that a change to our types cannot change the format."""
+
+from pathlib import Path
+
+from ...rewrite.outcome import FileChange, Outcome
+from .common import JSON_VERSION, json_text, relative
+
+
+def outcome_json(outcome: Outcome, base: Path, written: bool) -> str:
+    return json_text(
+        {
+            "version": JSON_VERSION,
+            "written": written,
+            "files": [{"path": relative(file.path, base), "action": _action(file)} for file in outcome.files],
+            "migrations": [
+                {
+                    "rule": migration.rule,
+                    "path": relative(migration.path, base),
+                    "line": migration.line,
+                    "address": migration.address,
+                    "new_addresses": migration.new_addresses,
+                    "imported": migration.imported,
+                }
+                for migration in outcome.migrations
+            ],
+            "holds": [
+                {
+                    "rule": hold.rule,
+                    "path": relative(hold.path, base),
+                    "line": hold.line,
+                    "address": hold.address,
+                    "code": hold.code,
+                    "reason": hold.reason,
+                    "remedy": hold.remedy,
+                }
+                for hold in outcome.holds
+            ],
+            "notes": [{"path": relative(note.path, base), "text": note.text} for note in outcome.notes],
+            "failures": [
+                {
+                    "path": relative(failure.path, base),
+                    "line": failure.line,
+                    "column": failure.column,
+                    "message": failure.message,
+                }
+                for failure in outcome.failures
+            ],
+            "ignored": outcome.ignored,
+        }
+    )
+
+
+def _action(file: FileChange) -> str:
+    return "create" if file.before is None else "delete" if file.after is None else "edit"

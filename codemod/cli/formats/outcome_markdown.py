@@ -1,0 +1,46 @@
+"""`rewrite --format markdown`: a comment for a pull request."""
+
+from pathlib import Path
+
+from ...markdown import code, text
+from ...rewrite.outcome import Outcome
+from .common import bounded_table, counted, relative
+
+
+def outcome_markdown(outcome: Outcome, base: Path, written: bool) -> str:
+    def place(path: Path, line: int | None = None) -> str:
+        return code(relative(path, base) + (f":{line}" if line else ""))
+
+    migrations = [
+        [place(each.path, each.line), code(each.address), "<br>".join(map(code, each.new_addresses))]
+        for each in outcome.migrations
+    ]
+    holds = [
+        [place(hold.path, hold.line), code(hold.address), f"{code(hold.code)}: {text(hold.reason)}", text(hold.remedy)]
+        for hold in outcome.holds
+    ]
+    failures = [[place(failure.path, failure.line), text(failure.message)] for failure in outcome.failures]
+    notes = [[place(note.path), text(note.text)] for note in outcome.notes]
+
+    parts = [f"### tfmigrate-iam: {_summary(outcome, written)}"]
+    for title, header, rows in (
+        ("Failed", ["Place", "Error"], failures),
+        ("Held", ["Place", "Resource", "Why", "What to do"], holds),
+        ("Migrated" if written else "To migrate", ["Place", "Resource", "New resources"], migrations),
+        ("Before you apply", ["Place", "Note"], notes),
+    ):
+        if rows:
+            parts += [f"#### {title}", bounded_table(header, rows)]
+    if migrations:
+        first = "" if written else "Run `tfmigrate-iam rewrite`. "
+        parts.append(f"{first}Check the plan with `tfmigrate-iam verify` before you apply it.")
+    return "\n\n".join(parts) + "\n"
+
+
+def _summary(outcome: Outcome, written: bool) -> str:
+    counts = (
+        (outcome.migrations, f"{len(outcome.migrations)} {'migrated' if written else 'to migrate'}"),
+        (outcome.holds, f"{len(outcome.holds)} held"),
+        (outcome.failures, counted(len(outcome.failures), "error")),
+    )
+    return ", ".join(words for items, words in counts if items) or "nothing to migrate"

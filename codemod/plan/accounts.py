@@ -1,0 +1,84 @@
+"""Which AWS account each resource is in, so that two roles of one name are not taken for each other.
+
+A plan does not say. It shows in ARNs, and carries over to whatever uses the same provider.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from .model import Change, Plan, Values
+
+_ACCOUNT_IN_ARN = re.compile(r"arn:[\w-]+:[\w-]+:[\w-]*:(\d{12}):")
+
+# An account's ID, or else the name of a provider whose account is not shown. None: it could be any account.
+Scope = str | None
+
+
+def is_account_id(scope: Scope) -> bool:
+    return scope is not None and scope.isdigit()
+
+
+def may_be_same(one: Scope, other: Scope) -> bool:
+    return one == other or not (is_account_id(one) and is_account_id(other))
+
+
+class Accounts:
+    def __init__(self, plan: Plan) -> None:
+        self._providers = plan.providers
+        # Other services' ARNs can be those of something shared from another account, so they come second.
+        certain: dict[Scope, set[str]] = defaultdict(set)
+        likely: dict[Scope, set[str]] = defaultdict(set)
+        for key, provider in plan.providers.items():
+            certain[key].update(_accounts_in([provider.role_arn]))
+        for change in (*plan.changes, *plan.data_sources):
+            certain[self._credentials(change)].update(_own_accounts(change))
+            if change.actions and change.before and change.type.startswith("aws_"):
+                likely[self._credentials(change)].update(_accounts_in([change.before.known.get("arn")]))
+        self._by_credentials = {key: certain[key] or likely[key] for key in {*certain, *likely}}
+
+        seen = set().union(*certain.values())
+        scopes = {None if provider.repeated else self._scope_of(key) for key, provider in plan.providers.items()}
+        self._only: Scope = None
+        if len(scopes) <= 1 and None not in scopes and len(seen) <= 1:
+            self._only = next(iter(seen or scopes), "aws")
+
+    def scope(self, change: Change) -> Scope:
+        if self._only:
+            return self._only
+        own = _own_accounts(change)
+        scope = own[0] if own else self._scope_of(self._credentials(change))
+        if not is_account_id(scope) and change.after:
+            return next(iter(_policy_accounts(change.after)), scope)
+        return scope
+
+    def _scope_of(self, credentials: str | None) -> Scope:
+        accounts = self._by_credentials.get(credentials, set())
+        return None if credentials is None or len(accounts) > 1 else next(iter(accounts), credentials)
+
+    def _credentials(self, change: Change) -> str | None:
+        """A name that resources share only if they share credentials."""
+        provider = self._providers.get(change.provider or "")
+        if provider and provider.repeated:
+            # A module call picks one instance for all that is inside it. Beside the provider, each resource picks.
+            return None if change.module == provider.module else f"{change.provider} in {change.module}"
+        return change.provider
+
+
+def _own_accounts(change: Change) -> list[str]:
+    if not change.before:
+        return []
+    if change.type == "aws_caller_identity" or (change.type in ("aws_iam_role", "aws_iam_user", "aws_iam_group")):
+        return _accounts_in([change.before.known.get("arn")])
+    if not change.actions or not change.type.startswith("aws_iam_"):
+        return []
+    return [change.identity_account] if change.identity_account else _policy_accounts(change.before)
+
+
+def _policy_accounts(values: Values) -> list[str]:
+    """A customer's policy can be attached only in its own account."""
+    return _accounts_in([values.known.get("arn"), values.known.get("policy_arn")])
+
+
+def _accounts_in(arns: Iterable[object]) -> list[str]:
+    return [match[1] for arn in arns if isinstance(arn, str) and (match := _ACCOUNT_IN_ARN.match(arn))]

@@ -1,0 +1,98 @@
+"""Import blocks for the creates in a plan that adopt something which exists."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from ..hcl import quote
+from .accounts import Scope, may_be_same
+from .grants import EXCLUSIVE, PRINCIPALS, SINGLE, Grant, grants_of, name_in
+from .live import Live, Presence
+from .model import Change, Plan, PlanError
+from .secrets import Secrets
+
+
+class Import(NamedTuple):
+    address: str
+    id: str
+
+    @property
+    def block(self) -> str:
+        return f"import {{\n  to = {self.address}\n  id = {quote(self.id)}\n}}\n"
+
+
+class Withheld(NamedTuple):
+    """An adoption that gets no block."""
+
+    address: str
+    reason: str
+
+
+class Imports(NamedTuple):
+    imports: list[Import]
+    withheld: list[Withheld]
+
+
+def find_imports(plan: Plan) -> Imports:
+    if plan.errored:
+        raise PlanError("a plan that failed, so some of its creates are missing. Fix the error and plan again.")
+    live, secrets = Live(plan), Secrets(plan)
+    doomed = _Doomed(plan, live)
+    found = Imports([], [])
+    for change in plan.changes:
+        if change.actions != ("create",) or not (adopted := _adopted(change, live)):
+            continue
+        address = secrets.hide_keys(change.address)
+        if doomed.includes(live.accounts.scope(change), adopted):
+            # The create may yet put the grant back. After an import, nothing would.
+            found.withheld.append(Withheld(address, "the same plan destroys what it would adopt"))
+        elif address != change.address or any(
+            secrets.reveals(part or "") for part in (adopted.principal, adopted.policy)
+        ):
+            found.withheld.append(Withheld(address, "its block would hold a sensitive value"))
+        else:
+            found.imports.append(Import(address, _import_id(adopted)))
+    return found
+
+
+def _adopted(change: Change, live: Live) -> Grant | None:
+    """The grant that a create takes over. For an exclusive set, it names no policy."""
+    if (shape := EXCLUSIVE.get(change.type)) and change.after:
+        name = name_in(change.after, shape.principal)
+        if name and live.may_exist(live.accounts.scope(change), shape.kind, name):
+            return Grant(shape.kind, name, shape.relation, None)
+    elif change.type in SINGLE:
+        (grant,) = grants_of(change.type, change.after)
+        presence, _ = live.find(live.accounts.scope(change), grant)
+        # Where the plan leaves a doubt, the import settles it: it fails if the grant is not there.
+        if grant.principal and grant.policy and presence in (Presence.LIVE, Presence.RECORDED, Presence.ELSEWHERE):
+            return grant
+    return None
+
+
+def _import_id(grant: Grant) -> str:
+    separator = ":" if grant.relation == "inline" else "/"
+    return separator.join(filter(None, (grant.principal, grant.policy)))
+
+
+class _Doomed:
+    """The principals and grants that a plan takes away."""
+
+    def __init__(self, plan: Plan, live: Live) -> None:
+        self._scopes: dict[tuple[str | None, ...], set[Scope]] = defaultdict(set)
+        for change in plan.changes:
+            if not change.before or not {"delete", "update"} & set(change.actions):
+                continue
+            scope = live.accounts.scope(change)
+            destroyed = "delete" in change.actions
+            if destroyed and change.type in EXCLUSIVE:
+                continue
+            if destroyed and (kind := PRINCIPALS.get(change.type)):
+                self._scopes[kind, change.before.text("name")].add(scope)
+            kept = set() if destroyed else {grant[:4] for grant in grants_of(change.type, change.after)}
+            for grant in grants_of(change.type, change.before):
+                if grant[:4] not in kept:
+                    self._scopes[grant[:4]].add(scope)
+
+    def includes(self, scope: Scope, grant: Grant) -> bool:
+        scopes = (*self._scopes.get(grant[:2], ()), *self._scopes.get(grant[:4], ()))
+        return any(may_be_same(scope, other) for other in scopes)

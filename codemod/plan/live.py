@@ -1,0 +1,123 @@
+"""What a plan shows of the account as it is now."""
+
+from collections import defaultdict
+from enum import Enum, auto
+from typing import NamedTuple
+
+from .accounts import Accounts, Scope, may_be_same
+from .grants import EXCLUSIVE, OLD_ATTACHMENT, PRINCIPALS, Grant, Relation, grants_of, name_in
+from .model import Change, Plan, Values
+
+
+class Presence(Enum):
+    LIVE = auto()  # read from the account for this plan
+    RECORDED = auto()  # in the state of a resource that the plan forgets without reading
+    ELSEWHERE = auto()  # held by a principal of that name, in an account that may or may not be this one
+    ABSENT = auto()
+    UNSEEN = auto()  # the plan says nothing either way
+
+
+class Sighting(NamedTuple):
+    grant: Grant
+    refreshed: bool
+
+
+Holder = tuple[str, str]  # kind and name
+
+
+def _holder(kind: str, name: str | None) -> Holder:
+    return kind, (name or "").lower()  # IAM does not tell names apart by case
+
+
+class Live:
+    def __init__(self, plan: Plan) -> None:
+        self.accounts = Accounts(plan)
+        self._sightings: dict[tuple[Holder, Relation, str | None], dict[Scope, Sighting]] = defaultdict(dict)
+        self._held: dict[tuple[Scope, Holder, Relation], dict[str | None, Grant]] = defaultdict(dict)
+        self._holders: dict[str | None, dict[tuple[Scope, Holder], Grant]] = defaultdict(dict)
+        self._existing: dict[Holder, set[Scope]] = defaultdict(set)
+        self._fully_listed: set[tuple[Scope, Holder, Relation]] = set()
+        self._all_holders_listed: set[tuple[Scope, str | None]] = set()
+        for change in plan.changes:
+            self._learn(change)
+        for source in plan.data_sources:
+            if (kind := PRINCIPALS.get(source.type)) and source.before:
+                name = source.before.text("name" if kind == "role" else f"{kind}_name")
+                self._existing[_holder(kind, name)].add(self.accounts.scope(source))
+
+    def find(self, scope: Scope, grant: Grant) -> tuple[Presence, str | None]:
+        """Whether the grant exists, and the document that it has now."""
+        holder = _holder(grant.kind, grant.principal)
+        sightings = self._sightings.get((holder, grant.relation, grant.policy), {})
+        here = sightings.get(scope) if scope else None
+        if here and here.refreshed:
+            return Presence.LIVE, here.grant.document
+        if self.lists_all(scope, grant.kind, grant.principal, grant.relation):
+            return Presence.ABSENT, None
+        if (scope, grant.policy) in self._all_holders_listed:
+            return Presence.ABSENT, None
+        if here:
+            return Presence.RECORDED, here.grant.document
+        if any(may_be_same(scope, other) for other in sightings):
+            return Presence.ELSEWHERE, None
+        return Presence.UNSEEN, None
+
+    def lists_all(self, scope: Scope, kind: str, name: str | None, relation: Relation) -> bool:
+        """Whether `held_by` is known to leave nothing out."""
+        return (scope, _holder(kind, name), relation) in self._fully_listed
+
+    def held_by(self, scope: Scope, kind: str, name: str | None, relation: Relation) -> list[Grant]:
+        return list(self._held.get((scope, _holder(kind, name), relation), {}).values())
+
+    def holders_of(self, arn: str | None) -> list[tuple[Scope, Grant]]:
+        return [(scope, grant) for (scope, _), grant in self._holders.get(arn, {}).items()]
+
+    def may_exist(self, scope: Scope, kind: str, name: str | None) -> bool:
+        return any(may_be_same(scope, other) for other in self._existing.get(_holder(kind, name), ()))
+
+    def _learn(self, change: Change) -> None:
+        if not change.type.startswith("aws_iam_"):
+            return
+        scope = self.accounts.scope(change)
+        if change.before is None:
+            if change.after and (kind := PRINCIPALS.get(change.type)):  # yet to be made, so it holds nothing
+                self._list_fully(scope, kind, name_in(change.after, "name"), "managed", "inline", "group")
+            return
+        refreshed = change.refreshed and not change.deposed
+        for grant in grants_of(change.type, change.before):
+            self._see(scope, Sighting(grant, refreshed))
+        if kind := PRINCIPALS.get(change.type):
+            self._existing[_holder(kind, change.before.text("name"))].add(scope)
+        if refreshed and scope:
+            self._learn_limits(scope, change.type, change.before)
+
+    def _learn_limits(self, scope: Scope, resource_type: str, before: Values) -> None:
+        """These types read back everything there is, whatever their configuration lists."""
+        if resource_type == "aws_iam_role":
+            if before.known.get("managed_policy_arns") is not None:
+                self._list_fully(scope, "role", before.text("name"), "managed")
+            if before.known.get("inline_policy") is not None:
+                self._list_fully(scope, "role", before.text("name"), "inline")
+        elif shape := EXCLUSIVE.get(resource_type):
+            self._list_fully(scope, shape.kind, before.text(shape.principal), shape.relation)
+        elif resource_type == OLD_ATTACHMENT:
+            self._all_holders_listed.add((scope, before.text("policy_arn")))
+
+    def _list_fully(self, scope: Scope, kind: str, name: str | None, *relations: Relation) -> None:
+        if scope and name:
+            self._fully_listed.update((scope, _holder(kind, name), relation) for relation in relations)
+
+    def _see(self, scope: Scope, sighting: Sighting) -> None:
+        grant = sighting.grant
+        holder = _holder(grant.kind, grant.principal)
+        sightings = self._sightings[holder, grant.relation, grant.policy]
+        sightings[scope] = max(sighting, sightings.get(scope, sighting), key=_worth)
+        self._existing[holder].add(scope)
+        if sighting.refreshed and scope:
+            self._held[scope, holder, grant.relation][grant.policy] = grant
+            if grant.relation == "managed":
+                self._holders[grant.policy][scope, holder] = grant
+
+
+def _worth(sighting: Sighting) -> tuple[bool, bool]:
+    return sighting.refreshed, sighting.grant.document is not None

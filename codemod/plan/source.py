@@ -1,0 +1,106 @@
+"""From a saved plan or its JSON to a `Plan`, with a plain word for what else people pass by mistake."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+from .model import Json, Plan, PlanError, read_plan
+
+HOW_TO_PLAN = "Save a plan with `terraform plan -out=FILE`, and pass FILE or the output of `terraform show -json FILE`."
+
+
+def load_plan(data: bytes, folder: Path, engine: str | None = None) -> Plan:
+    """Read a plan in either form. A saved one is shown by `engine`, or the program that made it, run in `folder`."""
+    if data.startswith(b"PK\x03\x04"):
+        document = _show(data, folder, engine or _maker_of(data))
+    else:
+        document = _decode(data)
+        if "encrypted_data" in document:
+            document = _show(data, folder, engine or "tofu")
+        elif "remote_plan_format" in document:
+            document = _show(data, folder, engine or "terraform")
+    _require_plan(document)
+    return read_plan(document)
+
+
+def _decode(data: bytes) -> Json:
+    encoding = json.detect_encoding(data)  # PowerShell redirects to UTF-16, or to UTF-8 with a byte order mark
+    try:
+        text = data.decode(encoding)
+        document = json.loads(text, object_hook=_without_state)
+    except UnicodeDecodeError as error:
+        raise PlanError(f"neither a saved plan nor {encoding} text (byte {error.start}). {HOW_TO_PLAN}") from None
+    except json.JSONDecodeError as error:
+        raise PlanError(_why_not_json(text, error)) from None
+    except (RecursionError, ValueError):
+        raise PlanError("JSON that is nested too deeply, or has too long a number, to be a plan") from None
+    if not isinstance(document, dict):
+        raise PlanError(f"JSON, but not a plan. {HOW_TO_PLAN}")
+    return document
+
+
+def _without_state(value: Json) -> Any:
+    """A plan holds each resource up to five times. Letting go of the copies in its two states saves memory."""
+    return None if "sensitive_values" in value and value.get("mode") == "managed" else value
+
+
+def _why_not_json(text: str, error: json.JSONDecodeError) -> str:
+    start = text[:2000].lstrip()
+    if not start:
+        return f"empty. {HOW_TO_PLAN}"
+    if start.startswith('{"@level"'):
+        return f"the log that `plan -json` prints, which holds no values. {HOW_TO_PLAN}"
+    if not start.startswith("{"):
+        return f"text, not a saved plan or its JSON. {HOW_TO_PLAN}"
+    if error.msg == "Extra data":
+        return f"more follows the JSON, at line {error.lineno}, column {error.colno}. Pass one plan and nothing else."
+    return f"JSON that is cut off or damaged at line {error.lineno}, column {error.colno}."
+
+
+def _require_plan(document: Json) -> None:
+    version = document.get("format_version")
+    if not version or not document.keys() & {"planned_values", "resource_changes", "errored"}:
+        is_state = document.keys() & {"values", "lineage"} or document.keys() == {"format_version"}
+        raise PlanError(f"{'a state' if is_state else 'JSON'}, but not a plan. {HOW_TO_PLAN}")
+    if str(version).partition(".")[0] != "1":
+        raise PlanError("a plan whose format_version is not 1.x, which is the only one this version reads.")
+
+
+def _maker_of(saved_plan: bytes) -> str:
+    try:
+        with zipfile.ZipFile(io.BytesIO(saved_plan)) as archive, archive.open("tfplan") as member:
+            names_opentofu = b"registry.opentofu.org/" in member.read(1 << 24)
+    except (KeyError, zipfile.BadZipFile, zlib.error, RuntimeError):
+        raise PlanError(f"a zip archive, but not a whole saved plan. {HOW_TO_PLAN}") from None
+    # OpenTofu can also take its providers from Terraform's registry.
+    return "tofu" if names_opentofu or (shutil.which("tofu") and not shutil.which("terraform")) else "terraform"
+
+
+def _show(saved_plan: bytes, folder: Path, engine: str) -> Json:
+    executable = shutil.which(engine)
+    if not executable:
+        raise PlanError(f"a saved plan, but `{engine}` is not there to read it. Use --engine, or pass the plan's JSON.")
+    with tempfile.TemporaryDirectory() as scratch:  # the plan may have come through a pipe
+        path = Path(scratch, "tfplan")
+        path.write_bytes(saved_plan)
+        shown = subprocess.run(
+            [os.path.abspath(executable), "show", "-json", "-no-color", path],
+            cwd=folder,
+            env=os.environ | {"CHECKPOINT_DISABLE": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
+    if shown.returncode:
+        complaint = " ".join(shown.stderr.decode(errors="replace").split())
+        raise PlanError(
+            f"`{engine} show` failed in {folder}. It needs the version that made the plan (--engine) "
+            f"and the initialised root module (--chdir). It said: {complaint}"
+        )
+    return _decode(shown.stdout)
