@@ -50,10 +50,13 @@ def read_plan_argument(plan: str, chdir: Path | None, engine: str | None) -> Pla
 
 @contextmanager
 def refusing_bad_input(plan: str) -> Iterator[None]:
+    name = "standard input" if plan == "-" else plan
     try:
         yield
     except (PlanError, OSError) as error:
-        refuse("standard input" if plan == "-" else plan, str(error))
+        refuse(name, str(error))
+    except RecursionError:
+        refuse(name, "JSON that is nested too deeply for a plan.")
 
 
 def refuse(name: str, why: str) -> NoReturn:

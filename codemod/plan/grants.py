@@ -16,6 +16,10 @@ class Grant(NamedTuple):
     policy: str | None  # an ARN, an inline policy's name, or the group that a user is in
     document: str | None = None
 
+    @property
+    def identity(self) -> tuple[str | None, ...]:
+        return self.kind, self.principal, self.relation, self.policy
+
 
 class Shape(NamedTuple):
     """A resource type that concerns one principal, and the attributes that name it and its policies."""

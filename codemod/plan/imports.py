@@ -88,11 +88,11 @@ class _Doomed:
                 continue
             if destroyed and (kind := PRINCIPALS.get(change.type)):
                 self._scopes[kind, change.before.text("name")].add(scope)
-            kept = set() if destroyed else {grant[:4] for grant in grants_of(change.type, change.after)}
+            kept = set() if destroyed else {grant.identity for grant in grants_of(change.type, change.after)}
             for grant in grants_of(change.type, change.before):
-                if grant[:4] not in kept:
-                    self._scopes[grant[:4]].add(scope)
+                if grant.identity not in kept:
+                    self._scopes[grant.identity].add(scope)
 
     def includes(self, scope: Scope, grant: Grant) -> bool:
-        scopes = (*self._scopes.get(grant[:2], ()), *self._scopes.get(grant[:4], ()))
+        scopes = (*self._scopes.get((grant.kind, grant.principal), ()), *self._scopes.get(grant.identity, ()))
         return any(may_be_same(scope, other) for other in scopes)

@@ -10,7 +10,7 @@ T = TypeVar("T")
 # A string key as Terraform spells it in an address, which is also how HCL spells it.
 STRING_KEY = r'"(?>\$\$\{|%%\{|\\.|(?![$%]\{)[^"\\\x00-\x1f])*"'
 _INSTANCE_KEY = re.compile(rf"\[(?:\d+|{STRING_KEY})\]")
-_DOTTED_NAMES = re.compile(r"[^\s.\[\]\"{}#/=]+(\.[^\s.\[\]\"{}#/=]+)+")
+_DOTTED_NAMES = re.compile(r"[-\w\xa1-\U0010ffff]+(\.[-\w\xa1-\U0010ffff]+)+")
 _TYPE_NAMES = {dict: "an object", list: "a list", str: "a string", bool: "true or false"}
 
 

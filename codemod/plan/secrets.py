@@ -5,6 +5,7 @@ them, carry no mark. So whatever is marked once is hidden wherever it turns up.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from typing import Any
 
@@ -45,7 +46,7 @@ class Secrets:
             return True
         return any(
             text[start : start + length] in self._secrets
-            for length in self._lengths
+            for length in self._lengths[: bisect(self._lengths, len(text))]
             for start in range(len(text) - length + 1)
         )
 

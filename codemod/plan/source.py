@@ -39,8 +39,8 @@ def _decode(data: bytes) -> Json:
         raise PlanError(f"neither a saved plan nor {encoding} text (byte {error.start}). {HOW_TO_PLAN}") from None
     except json.JSONDecodeError as error:
         raise PlanError(_why_not_json(text, error)) from None
-    except (RecursionError, ValueError):
-        raise PlanError("JSON that is nested too deeply, or has too long a number, to be a plan") from None
+    except ValueError:
+        raise PlanError("JSON with a number too long for a plan.") from None
     if not isinstance(document, dict):
         raise PlanError(f"JSON, but not a plan. {HOW_TO_PLAN}")
     return document

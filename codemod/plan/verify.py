@@ -84,13 +84,16 @@ class _Judge:
                 yield from self._new_exclusive(shape, change.after, new, change, scope)
             if change.type == "aws_iam_role":
                 new = [grant for grant in new if grant.policy]  # what it does not configure is unknown, too
-            old = []
         if shape and shape.relation == "inline":
             new = [grant for grant in new if grant.policy is None]  # it has no documents, so it cannot grant
-        unchanged = set(old)
+        earlier = {grant.identity: grant for grant in old}
         for grant in dict.fromkeys(new):
-            if grant not in unchanged:
-                yield from self._granted(grant, change, scope)
+            if change.actions != ("update",):
+                yield from self._granted(grant, *self._live.find(scope, grant), change, scope)
+            elif (was := earlier.get(grant.identity)) is None:
+                yield from self._granted(grant, Presence.ABSENT, None, change, scope)
+            elif was != grant:
+                yield from self._granted(grant, Presence.LIVE, was.document, change, scope)
 
     def _new_exclusive(
         self, shape: Shape, after: Values, listed: list[Grant], change: Change, scope: Scope
@@ -105,17 +108,17 @@ class _Judge:
                 "unknown", change.address, reason if name else UNKNOWN_VALUE, _principal(shape.kind, name, scope)
             )
 
-    def _granted(self, grant: Grant, change: Change, scope: Scope) -> Iterator[Finding]:
+    def _granted(
+        self, grant: Grant, presence: Presence, document: str | None, change: Change, scope: Scope
+    ) -> Iterator[Finding]:
+        """Judge a grant that the change writes, given whether it exists now and with which document."""
+
         def finding(effect: Effect, reason: str) -> Finding:
             return _about(grant, effect, change, scope, reason)
 
         if grant.principal is None or grant.policy is None:
             yield finding("unknown", UNKNOWN_VALUE)
-            return
-        presence, document = self._live.find(scope, grant)
-        if change.actions == ("update",):  # its own prior state decides, even where its account is not shown
-            presence, document = _own_prior(grant, change) or (Presence.ABSENT, None)
-        if presence is Presence.ABSENT:
+        elif presence is Presence.ABSENT:
             yield finding("grant", "adds it")
         elif presence is Presence.UNSEEN:
             yield finding("grant", "adds it, and nothing in the plan shows that it is held already")
@@ -142,24 +145,13 @@ class _Judge:
                 yield finding
 
 
-def _own_prior(grant: Grant, change: Change) -> tuple[Presence, str | None] | None:
-    if grant.relation != "inline":
-        return None
-    earlier = (old for old in grants_of(change.type, change.before) if old.relation == "inline")
-    return next(((Presence.LIVE, old.document) for old in earlier if old.policy == grant.policy), None)
-
-
 def _dropped(old: Iterable[Grant], new: list[Grant], change: Change, scope: Scope, reason: str) -> Iterator[Finding]:
     """Where a new value is unknown, it may turn out to be the old one. That is reported as unknown instead."""
     unsure = {(grant.kind, grant.relation) for grant in new if grant.principal is None or grant.policy is None}
-    kept = set(map(_identity, new))
+    kept = {grant.identity for grant in new}
     for grant in old:
-        if _identity(grant) not in kept and (grant.kind, grant.relation) not in unsure:
+        if grant.identity not in kept and (grant.kind, grant.relation) not in unsure:
             yield _about(grant, "revoke", change, scope, reason)
-
-
-def _identity(grant: Grant) -> Grant:
-    return grant._replace(document=None)
 
 
 def _fate(change: Change) -> str:

@@ -57,8 +57,7 @@ def verdict_json(verdict: Verdict) -> str:
             "findings": [
                 {
                     "effect": finding.effect,
-                    "principal": (who := finding.principal)
-                    and {"kind": who.kind, "name": who.name, "account": who.account},
+                    "principal": _principal_json(finding.principal),
                     "policy_type": finding.policy_type,
                     "policy": finding.policy,
                     "address": finding.address,
@@ -72,13 +71,17 @@ def verdict_json(verdict: Verdict) -> str:
     )
 
 
+def _principal_json(who: Principal | None) -> dict[str, str | None] | None:
+    return who and {"kind": who.kind, "name": who.name, "account": who.account}
+
+
 def caveats(verdict: Verdict) -> list[str]:
     """What the verdict does not cover."""
     notes = []
     if verdict.unrefreshed:
         notes.append(
-            f"For {counted(len(verdict.unrefreshed), 'adopted grant')}, the only evidence is the state of a resource that "
-            "Terraform forgets without refreshing it. A grant that was revoked by hand since would come back. "
+            f"For {counted(len(verdict.unrefreshed), 'adopted grant')}, the only evidence is the state of a resource "
+            "that Terraform forgets without refreshing it. A grant that was revoked by hand since would come back. "
             "To rule that out, run tfmigrate-iam imports --write and plan again."
         )
     if verdict.unjudged:

@@ -1,0 +1,153 @@
+import copy
+import io
+import json
+import zipfile
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.plans import HOME, UNKNOWN, change, create, document, forget, plan_json, role
+from tfmigrate_iam.cli.main import main
+
+ARN = "arn:aws:iam::aws:policy/SecurityAudit"
+UNSAFE = plan_json(
+    role("app", [ARN], {"stray": document("s3:*")}),
+    change("aws_iam_policy_attachment.old", "delete", {"policy_arn": ARN, "roles": ["app"], "users": ["zoë"]}),
+    create("aws_iam_role_policies_exclusive.app", role_name="app", policy_names=[]),
+    create("aws_iam_role_policy_attachment.new", role="app", policy_arn=UNKNOWN),
+    change("aws_instance.web", "delete create", {}, {}),
+    secrets={"password": "hunter2"},
+)
+REPORT = f"""\
+role app in {HOME}
+  revoke   {ARN}
+           aws_iam_policy_attachment.old is destroyed
+  revoke   inline policy stray
+           aws_iam_role_policies_exclusive.app does not list it, and revokes it when created
+  unknown  managed policy (known after apply)
+           aws_iam_role_policy_attachment.new has a value that is known only after apply
+
+user zoë in {HOME}
+  revoke   {ARN}
+           aws_iam_policy_attachment.old is destroyed
+
+The rest of the plan
+  destroy  aws_instance.web is replaced
+
+Not safe: 3 to revoke, 1 to destroy, 1 unknown.
+"""
+
+
+def verify(plan, *options):
+    data = plan if isinstance(plan, bytes) else json.dumps(plan).encode()
+    return CliRunner().invoke(main, ["verify", "-", *options], input=data, catch_exceptions=False)
+
+
+def archive(name):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as file:
+        file.writestr(name, "x")
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_the_report_goes_by_principal_however_the_plan_was_saved(encoding):
+    result = verify((json.dumps(UNSAFE, ensure_ascii=False) + "\r\n").encode(encoding))
+    assert (result.exit_code, result.stdout, result.stderr) == (1, REPORT, "")
+
+
+def test_a_safe_plan_gets_one_line_and_its_caveats_go_to_standard_error():
+    old = forget("aws_iam_policy_attachment.old", policy_arn=ARN, users=["ana"])
+    result = verify(plan_json(old, create("aws_iam_user_policy_attachment.new", user="ana", policy_arn=ARN)))
+    assert (result.exit_code, result.stdout) == (0, "No permission changes, and nothing is destroyed.\n")
+    assert "without refreshing" in result.stderr
+
+
+def test_json():
+    report = json.loads(verify(UNSAFE, "--format=json").stdout)
+    findings = report.pop("findings")
+    assert report == {"version": 1, "safe": False, "unrefreshed": [], "unjudged": []}
+    assert findings[0] == {
+        "effect": "revoke",
+        "principal": {"kind": "role", "name": "app", "account": HOME},
+        "policy_type": "managed",
+        "policy": ARN,
+        "address": "aws_iam_policy_attachment.old",
+        "reason": "is destroyed",
+    }
+    assert findings[-1]["principal"] is None
+
+
+def test_markdown():
+    row = f"| `role app in {HOME}` | revoke | `{ARN}` | `aws_iam_policy_attachment.old` is destroyed |"
+    assert row in verify(UNSAFE, "--format=markdown").stdout.splitlines()
+
+
+def test_markdown_fits_in_a_comment():
+    users = [f"user{number}" for number in range(2000)]
+    plan = plan_json(change("aws_iam_policy_attachment.old", "delete", {"policy_arn": ARN, "users": users}))
+    comment = verify(plan, "--format=markdown").stdout
+    assert len(comment) < 65_536
+    assert "2000 to revoke" in comment
+    assert f"And {2000 - comment.count('| revoke |')} more" in comment
+
+
+def test_a_name_cannot_steer_the_terminal():
+    plan = plan_json(create("aws_iam_role_policy_attachment.a", role="a\x1b]0;\n::error::\udcff", policy_arn=ARN))
+    assert verify(plan).stdout.startswith("role a\\x1b]0;\\n::error::\\udcff\n")
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"", "empty"),
+        (b"Terraform will perform the following actions:", "text, not a saved plan"),
+        (b'{"@level":"info","type":"version"}\n{"@level":"info"}\n', "`plan -json`"),
+        (b'{"format_version":"1.0"}', "a state"),
+        (b'{"format_version":"1.0","values":{}}', "a state"),
+        (b'{"version":4,"lineage":"a","resources":[]}', "a state"),
+        (b'{"format_version":"1.0","provider_schemas":{}}', "JSON, but not a plan"),
+        (b"[]", "JSON, but not a plan"),
+        (b'{"format_version":"2.0","errored":false}', "format_version"),
+        (b'{"format_version":"1.2",\n"variables":{"a":"hunter2', "cut off or damaged at line 2"),
+        (json.dumps(UNSAFE).encode() * 2, "Pass one plan"),
+        (json.dumps(UNSAFE, ensure_ascii=False).encode("cp1252"), "nor utf-8 text"),
+        (b'{"a":' * 100_000, "nested too deeply"),
+        (b'{"format_version":"1.2","resource_changes":{}}', "resource_changes should be a list"),
+        (json.dumps(plan_json(change("aws_iam_role.a", "delete"))).encode(), "resource_changes[0] lacks"),
+        (archive("lambda.py"), "a zip archive"),
+        (archive("tfplan")[:40], "a zip archive"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_is_not_a_plan(data, cause):
+    result = verify(data)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert result.stderr.startswith("Error: standard input: ")
+    assert cause in result.stderr
+    assert "hunter2" not in result.stderr
+
+
+def test_a_saved_plan_with_nothing_to_read_it(tmp_path):
+    result = verify(archive("tfplan"), "--engine", str(tmp_path / "terraform"))
+    assert result.exit_code == 2
+    assert "is not there to read it" in result.stderr
+
+
+def slots(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from slots(value[key])
+
+
+@settings(derandomize=True, max_examples=400, deadline=None)
+@given(st.data(), st.sampled_from([None, True, 7, "", "x", [], [[]], [7], {}, {"a": []}]))
+def test_a_damaged_plan_never_crashes(data, junk):
+    plan = copy.deepcopy(UNSAFE)
+    places = list(slots(plan))
+    parent, key = places[data.draw(st.integers(0, len(places) - 1))]
+    parent[key] = junk
+    emptied = parent is plan and key == "resource_changes" and junk in (None, [])
+    assert verify(plan).exit_code in ((0,) if emptied else (1, 2))

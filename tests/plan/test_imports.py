@@ -1,0 +1,101 @@
+import pytest
+
+from tests.support.plans import (
+    AWAY,
+    HOME,
+    UNKNOWN,
+    change,
+    create,
+    document,
+    forget,
+    plan,
+    role,
+    role_values,
+    unchanged,
+)
+from tfmigrate_iam import hcl
+from tfmigrate_iam.plan.imports import Import, find_imports
+from tfmigrate_iam.plan.model import PlanError
+
+ARN = "arn:aws:iam::aws:policy/SecurityAudit"
+READ = document("s3:GetObject")
+ATTACH = create("aws_iam_role_policy_attachment.a", role="app", policy_arn=ARN)
+INLINE = create("aws_iam_role_policy.a", role="app", name="own", policy=READ)
+EXCLUSIVE = create("aws_iam_role_policies_exclusive.a", role_name="app", policy_names=["own"])
+APP = role("app", [ARN], {"own": READ})
+
+
+def found(*changes, **options):
+    result = find_imports(plan(*changes, **options))
+    return [each.id for each in result.imports], [each.address for each in result.withheld]
+
+
+def test_each_kind_of_id():
+    assert found(APP, ATTACH, INLINE, EXCLUSIVE) == ([f"app/{ARN}", "app:own", "app"], [])
+
+
+def test_a_different_document_is_imported_so_that_the_next_plan_shows_it():
+    assert found(role("app", inline={"own": document("s3:*")}), INLINE) == (["app:own"], [])
+
+
+def test_what_is_new_is_not_imported():
+    assert found(role("app"), ATTACH, INLINE) == ([], [])
+    assert found(create("aws_iam_role.app", name="app"), ATTACH, INLINE, EXCLUSIVE) == ([], [])
+    assert found(APP, create("aws_iam_role_policy.a", role="app", name=UNKNOWN, policy=READ)) == ([], [])
+
+
+def test_nor_what_a_namesake_in_another_account_holds():
+    away = role("app", [ARN], account=AWAY, provider="aws.away")
+    assert found(away, role("other"), ATTACH, EXCLUSIVE, providers={"aws": {}, "aws.away": {}}) == ([], [])
+
+
+def test_a_grant_whose_account_is_in_doubt_is_left_for_the_import_to_prove():
+    old = forget("aws_iam_policy_attachment.old", policy_arn=ARN, roles=["app"])
+    assert found(old, ATTACH, providers={"aws": {}, "aws.away": {}}) == ([f"app/{ARN}"], [])
+
+
+def test_a_data_source_shows_that_a_role_exists():
+    values = {"name": "app", "arn": f"arn:aws:iam::{HOME}:role/app"}
+    source = {"address": "data.aws_iam_role.app", "type": "aws_iam_role", "values": values}
+    assert found(EXCLUSIVE, data=[source]) == (["app"], [])
+
+
+def test_nothing_is_imported_for_a_role_that_is_replaced():
+    values = role_values("app", [ARN])
+    replaced = change("aws_iam_role.app", "delete create", values, values)
+    assert found(replaced, ATTACH, EXCLUSIVE) == ([], [ATTACH["address"], EXCLUSIVE["address"]])
+
+
+def test_nor_a_grant_that_the_same_plan_revokes():
+    old = change("aws_iam_policy_attachment.old", "delete", {"policy_arn": ARN, "roles": ["app"]})
+    assert found(APP, old, ATTACH) == ([], [ATTACH["address"]])
+
+
+def test_a_sensitive_id_is_withheld():
+    assert found(role("app", [ARN], sensitive={"name": True}), ATTACH) == ([], [ATTACH["address"]])
+
+
+def test_a_sensitive_document_does_not_make_its_name_sensitive():
+    assert found(role("app", inline={"own": READ}, sensitive={"inline_policy": True}), INLINE) == (["app:own"], [])
+
+
+def test_nor_does_publishing_a_name_in_a_parameter():
+    parameter = unchanged("aws_ssm_parameter.a", value="app", sensitive={"value": True})
+    assert found(APP, parameter, INLINE) == (["app:own"], [])
+
+
+def test_a_plan_that_failed_is_refused():
+    with pytest.raises(PlanError, match="failed"):
+        found(APP, ATTACH, errored=True)
+
+
+def test_an_id_stays_text():
+    block = Import("aws_iam_role_policy.a", 'a"\n${b}').block
+    assert block == 'import {\n  to = aws_iam_role_policy.a\n  id = "a\\"\\n$${b}"\n}\n'
+    assert hcl.parse(block).code == block
+
+
+@pytest.mark.parametrize("address", ['a.b["${file("x")}"]', 'a.b\n}\nresource "c" "d" {', "a.b[c]", 'a.b["\x1b"]', "a"])
+def test_an_address_that_terraform_would_not_write_is_refused(address):
+    with pytest.raises(PlanError, match=r"resource_changes\[1\] has no valid address"):
+        found(APP, ATTACH | {"address": address, "provider": None})
