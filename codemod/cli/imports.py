@@ -2,16 +2,20 @@
 
 import sys
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
-from ..hcl import ParseError
-from ..plan.imports import find_imports
+from ..hcl import decode
+from ..plan.imports import Import, find_imports
 from ..rewrite.imports_file import add_imports
-from ..rewrite.outcome import ChangeSet, Outcome
+from ..rewrite.outcome import ChangeSet, Failure, Outcome
 from ..rewrite.writer import write as write_outcome
+from ..terraform.files import InputError, SourceFile, is_config_file, read_bytes
+from ..terraform.json_syntax import as_native
+from .changes import print_failures
 from .formats.common import counted, relative
-from .plan_input import holds_code, plan_input, read_plan_argument, refuse, refusing_bad_input, root_module
+from .plan_input import plan_input, read_plan_argument, refuse, refusing_bad_input, root_module
 from .terminal import echo, echo_data, printable
 
 
@@ -28,11 +32,10 @@ def imports(plan: str, chdir: Path | None, engine: str | None, write: bool) -> N
     """
     with refusing_bad_input(plan):
         found = find_imports(read_plan_argument(plan, chdir, engine))
-    blocks = [each.block for each in found.imports]
-    if blocks and write:
-        _write(root_module(plan, chdir).resolve(), blocks)
-    elif blocks:
-        echo_data("\n".join(blocks))
+    if found.imports and write:
+        _write(root_module(plan, chdir).resolve(), found.imports)
+    elif found.imports:
+        echo_data("\n".join(each.block for each in found.imports))
     elif not found.withheld:
         echo("Nothing to import: the plan adopts no grant.", err=True)
     for withheld in found.withheld:
@@ -40,20 +43,39 @@ def imports(plan: str, chdir: Path | None, engine: str | None, write: bool) -> N
     sys.exit(1 if found.withheld else 0)
 
 
-def _write(folder: Path, blocks: list[str]) -> None:
-    if not holds_code(folder):
-        refuse(str(folder), "holds no Terraform code. Name the plan's root module with --chdir.")
+def _write(folder: Path, found: list[Import]) -> None:
     try:
-        change = add_imports(folder, blocks)
-    except (ParseError, OSError) as error:
+        if missing := _undeclared(folder, found):
+            refuse(str(folder), f"does not declare {missing}. Name the plan's root module with --chdir.")
+        change = add_imports(folder, [each.block for each in found])
+    except InputError as error:
+        _fail(Outcome(failures=[Failure(*error.args)]))
+    except OSError as error:
         refuse(str(folder), str(error))
     if change is None:
         echo("Nothing to add: the root module already has these imports. Plan again.", err=True)
         return
     outcome = Outcome([ChangeSet((folder,), (change,))])
     write_outcome(outcome)
-    for failure in outcome.failures:
-        refuse(str(failure.path), failure.message)
+    if outcome.failures:
+        _fail(outcome)
     name = printable(relative(change.path, Path.cwd()))
-    echo(f"{name} now imports the {counted(len(blocks), 'resource')} that the plan would adopt.", err=True)
+    echo(f"{name} now imports the {counted(len(found), 'resource')} that the plan would adopt.", err=True)
     echo("Plan again, verify and apply. Then run `tfmigrate-iam cleanup`.", err=True)
+
+
+def _undeclared(folder: Path, found: list[Import]) -> str | None:
+    """A resource or module call that the imports need and the folder lacks, as the wrong folder would."""
+    declared = set()
+    for path in folder.iterdir():
+        if is_config_file(path.name):
+            text = decode(read_bytes(path))
+            file = SourceFile(path, as_native(path, text) if path.suffix == ".json" else text)
+            declared |= {declaration.address for declaration in file.declarations}
+    needed = (".".join(each.address.partition("[")[0].split(".")[:2]) for each in found)
+    return next((address for address in needed if address not in declared), None)
+
+
+def _fail(outcome: Outcome) -> NoReturn:
+    print_failures(outcome)
+    sys.exit(2)

@@ -1,0 +1,42 @@
+"""`tfmigrate-iam cleanup`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from ..rewrite.cleanup import clean_up
+from ..rewrite.options import Options
+from ..rewrite.writer import write
+from .changes import dry_run_option, paths_argument, print_diff, print_failures
+from .options import exclude_option
+from .report import place
+from .terminal import echo
+
+
+@click.command(short_help="Delete the import blocks that this tool wrote.")
+@paths_argument
+@dry_run_option
+@exclude_option("--exclude")
+def cleanup(paths: tuple[Path, ...], dry_run: bool, exclude_paths: tuple[str, ...]) -> None:
+    """Delete the import blocks that this tool wrote under PATHS, once every existing environment has applied them.
+
+    `removed` blocks stay: an environment that is behind still needs them.
+    """
+    paths = paths or (Path(),)
+    outcome = clean_up(paths, Options(exclude=exclude_paths))
+    if dry_run:
+        print_diff(outcome, paths)
+    else:
+        write(outcome)
+    print_failures(outcome)
+    for file in outcome.files:
+        subject = (
+            place(file.path, Path.cwd())
+            if file.after is None
+            else f"our import blocks in {place(file.path, Path.cwd())}"
+        )
+        echo(f"{'Would delete' if dry_run else 'Deleted'} {subject}", err=dry_run)
+    if not outcome.files and not outcome.failures:
+        echo("Nothing to clean up.", err=dry_run)
+    sys.exit(2 if outcome.failures else 0)

@@ -1,0 +1,89 @@
+"""The text report of a rewrite: what changed, what was held, and what comes next."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from ..rewrite.outcome import Failure, Hold, Outcome
+from .formats.common import counted
+from .terminal import printable
+
+
+def place(path: Path, base: Path, *position: int | None) -> str:
+    shown = os.path.relpath(path, base) if path.is_relative_to(base) else str(path)
+    return printable(":".join([shown, *(str(number) for number in position if number)]))
+
+
+def failure_lines(failure: Failure, base: Path) -> Iterator[str]:
+    where = place(failure.path, base, failure.line, failure.column)
+    yield f"{click.style('error', fg='red', bold=True)}: {where}: {printable(failure.message)}"
+    if failure.source_line and failure.source_line.strip():
+        column = (failure.column or 1) - 1
+        start = max(0, column - 80)
+        line = failure.source_line.replace("\t", " ")
+        yield f"    {printable(line[start : start + 160])}"
+        yield f"    {' ' * len(printable(line[start:column]))}^"
+
+
+def report_lines(outcome: Outcome, base: Path, written: bool) -> Iterator[str]:
+    migrations = sorted(outcome.migrations, key=lambda migration: (migration.path, migration.line))
+    if migrations:
+        yield click.style("Migrated" if written else "Would migrate", bold=True)
+        for migration in migrations:
+            yield f"  {place(migration.path, base, migration.line)}  {printable(migration.address)}  ({migration.rule})"
+            yield from (
+                f"    {click.style('+', fg='green')} {printable(address)}" for address in migration.new_addresses
+            )
+        yield ""
+    if outcome.holds:
+        yield click.style("Held", bold=True)
+        yield from _hold_lines(outcome.holds, base)
+        yield ""
+    if notes := list(dict.fromkeys(outcome.notes)):
+        yield click.style("Notes", bold=True)
+        yield from (f"  {place(note.path, base)}: {printable(note.text)}" for note in notes)
+        yield ""
+    yield _summary(outcome, written)
+    if written and migrations:
+        yield ""
+        yield click.style("Next", bold=True)
+        yield from (f"  {number}. {step}" for number, step in enumerate(_next_steps(outcome), 1))
+
+
+def _hold_lines(holds: list[Hold], base: Path) -> Iterator[str]:
+    by_remedy = defaultdict(list)
+    for hold in holds:
+        by_remedy[hold.remedy].append(hold)
+    for remedy, alike in by_remedy.items():
+        for hold in alike:
+            yield f"  {place(hold.path, base, hold.line)}  {printable(hold.address)}  ({hold.rule})"
+            yield f"    {click.style(hold.code, fg='yellow')}: {printable(hold.reason)}."
+        yield f"    {click.style('To do', bold=True)}: {remedy}"
+
+
+def _summary(outcome: Outcome, written: bool) -> str:
+    parts = []
+    if migrations := outcome.migrations:
+        verb = "migrated" if written else "to migrate"
+        parts.append(f"{counted(len(migrations), 'construct')} {verb}, changing {counted(len(outcome.files), 'file')}")
+    parts += [f"{len(outcome.holds)} held"] * bool(outcome.holds)
+    parts += [f"{outcome.ignored} ignored by a comment"] * bool(outcome.ignored)
+    parts += [f"{counted(len(outcome.failures), 'error')}, whose modules are untouched"] * bool(outcome.failures)
+    return f"{'; '.join(parts)}." if parts else "Nothing to migrate."
+
+
+def _next_steps(outcome: Outcome) -> Iterator[str]:
+    imported = {migration.imported for migration in outcome.migrations if migration.new_addresses}
+    expected = {
+        True: "imports",
+        False: "creates that adopt grants which exist already",
+    }
+    shown = ", ".join(text for kind, text in expected.items() if kind in imported) or "only forgotten resources"
+    yield f"Plan: `terraform plan -out tfplan`. Expect {shown}, and nothing changed or destroyed."
+    yield "Check the plan against the account: `tfmigrate-iam verify tfplan`."
+    yield "Apply in every existing environment. From then on a plain revert would revoke the policies."
+    if True in imported:
+        yield "Delete the import blocks: `tfmigrate-iam cleanup`."

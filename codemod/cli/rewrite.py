@@ -1,0 +1,51 @@
+"""`tfmigrate-iam rewrite`"""
+
+import gc
+import sys
+from pathlib import Path
+
+import click
+
+from ..rewrite.engine import migrate
+from ..rewrite.options import Options
+from ..rewrite.writer import write
+from .changes import dry_run_option, paths_argument, print_diff, print_failures
+from .options import exclude_option, rewrite_options
+from .report import report_lines
+from .terminal import echo, echo_data
+
+
+@click.command(short_help="Migrate every module under the paths.")
+@paths_argument
+@dry_run_option
+@click.option("--check", is_flag=True, help="Write nothing; list what would change or is held, and exit 1 if any.")
+@click.option(
+    "--format",
+    type=click.Choice(["text", "json", "sarif", "markdown"]),
+    default="text",
+    show_default=True,
+    help="The report's format. With --dry-run, any but text takes the place of the diff.",
+)
+@exclude_option("--exclude")
+@rewrite_options
+def rewrite(paths: tuple[Path, ...], dry_run: bool, check: bool, format: str, options: Options) -> None:
+    """Migrate every module under PATHS (default: the working directory). A file stands for its module."""
+    paths = paths or (Path(),)
+    writes = not dry_run and not check
+    if format == "sarif" and writes:
+        raise click.UsageError("--format sarif lists what is left to do, so it needs --check.")
+    # Trees hold no cycles, and looking for some would take a large share of the time.
+    gc.set_threshold(200_000, 50, 50)
+    outcome = migrate(paths, options, lines_after=writes)
+    if writes:
+        write(outcome)
+    print_failures(outcome)
+    if format != "text":
+        from .formats import render_outcome
+
+        echo_data(render_outcome(format, outcome, Path.cwd(), writes))
+    else:
+        if dry_run:
+            print_diff(outcome, paths)
+        echo("\n".join(report_lines(outcome, Path.cwd(), writes)), err=dry_run)
+    sys.exit(2 if outcome.failures else int(bool(outcome.holds or (check and outcome.change_sets))))

@@ -1,0 +1,77 @@
+"""Checks a rewritten module before anything is written. Nothing skips this."""
+
+from collections import Counter
+from collections.abc import Collection
+from graphlib import CycleError, TopologicalSorter
+
+from .. import hcl
+from ..terraform.files import InputError, SourceFile
+from ..terraform.graph import dependencies
+from ..terraform.module import Module
+
+
+def check(before: Module, after: Module, gone: Collection[str], new: Collection[str]) -> None:
+    """Raises InputError, for a fault of the input as well as for one of ours."""
+    for old, edited in zip(before.files, after.files, strict=True):
+        if edited.text != old.text:
+            _check_file(old, edited, gone)
+    for address in gone:
+        if uses := after.uses(address):
+            raise fault(uses[0][0].declaration.file, f"a reference to {address} would remain")
+    _check_graph(before, after, new)
+
+
+def fault(file: SourceFile, problem: str) -> InputError:
+    return InputError(
+        file.path, f"the self-check failed, so nothing was written: {problem}. This is a bug in tfmigrate-iam"
+    )
+
+
+def _check_file(old: SourceFile, edited: SourceFile, gone: Collection[str]) -> None:
+    try:
+        edited.validate()
+    except InputError as error:
+        old.validate()
+        raise fault(old, f"the result does not parse ({error.message}: {error.source})") from None
+    kept = {declaration.text for declaration in edited.declarations}
+    changed = [declaration for declaration in old.declarations if declaration.text not in kept]
+    addresses = {declaration.address for declaration in edited.declarations}
+    if missing := [d.address for d in changed if d.address not in addresses and d.address not in gone]:
+        raise fault(old, f"{missing[0]} would be lost")
+    position = start = 0
+    for end, following in [*((d.start, d.start + len(d.text)) for d in changed), (len(old.text), 0)]:
+        # New blocks go in between a block and the line end after it, so compare from there.
+        for piece in filter(None, old.text[start:end].partition("\n")):
+            if (position := edited.text.find(piece.rstrip("\r"), position)) < 0:
+                raise fault(old, f"text near line {old.line_at(start)} would change, though no edit touches it")
+        start = following
+    if lost := _comments(old) - _comments(edited):
+        raise fault(old, f"the comment {next(iter(lost))!r} would be lost")
+
+
+def _comments(file: SourceFile) -> Counter[str]:
+    return Counter(" ".join(comment.text.split()) for comment in hcl.comments(file.text))
+
+
+def _check_graph(before: Module, after: Module, new: Collection[str]) -> None:
+    graph: dict[str, set[str]] = {}
+    pending = list(new)
+    while pending:
+        address = pending.pop()
+        # A module call is no single node: one of its outputs may well feed one of its inputs.
+        if address not in graph and not address.startswith("module."):
+            graph[address] = {reference.address for reference in dependencies(after, address)}
+            pending += graph[address]
+    for address in new:
+        declaration = after.declared(address)
+        if declaration is None:
+            raise fault(after.files[0], f"{address} would not be declared")
+        for needed in graph[address]:
+            if needed.startswith("aws_iam_") and not after.declared(needed) and not before.mentions(needed):
+                raise fault(declaration.file, f"{address} would refer to {needed}, which does not exist")
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        cycle = error.args[1]
+        if declaration := next((after.declared(address) for address in cycle if address in new), None):
+            raise fault(declaration.file, f"there would be a cycle: {' -> '.join(cycle)}") from None

@@ -1,0 +1,96 @@
+"""Prepares one folder's files, runs each engine's view of it, and adds its imports file."""
+
+import os
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import hcl
+from ..terraform.files import InputError, Lock, SourceFile
+from ..terraform.module import Module
+from ..terraform.repository import Repository
+from .imports_file import imports_change
+from .module_run import ModuleRun, run_module
+from .options import Options
+from .outcome import ChangeSet, FileChange, Hold
+from .selection import Selection
+from .writer import INCOMPLETE_NAME, digest
+
+
+class FolderRun(NamedTuple):
+    change_set: ChangeSet  # Its paths have their links resolved.
+    disputed: set[Path]  # Files that Terraform's and OpenTofu's views would edit differently.
+    holds: list[Hold]
+    ignored: int
+
+
+def run_folder(
+    repository: Repository,
+    folder: Path,
+    selection: Selection,
+    frozen: Collection[Path],
+    options: Options,
+    lines_after: bool,
+) -> FolderRun:
+    """`frozen` are shared files that must stay as they are. Raises InputError."""
+    if os.path.lexists(folder / INCOMPLETE_NAME):
+        message = (
+            "an earlier run was killed while writing here; restore the folder from version control and delete this file"
+        )
+        raise InputError(folder / INCOMPLETE_NAME, message)
+    tests = [repository.test_file(path) for path in repository.marked_tests_of(folder)]
+    files = [*repository.files(folder), *tests]
+    for file in files:
+        if "\0" in file.text[:4]:
+            file.validate()  # UTF-16, in which no search would find anything.
+    real = {file.path: file.path.resolve() if file.path.is_symlink() else file.path for file in files}
+
+    def locked(file: SourceFile) -> SourceFile:
+        lock: Lock | None = None
+        if selection.excludes(file.path):
+            lock = "excluded"
+        elif real[file.path] in frozen or (real[file.path] != file.path and not _is_ours(real[file.path])):
+            lock = file.lock or "shared"
+        return file.locked(lock) if lock else file
+
+    def _is_ours(target: Path) -> bool:
+        return selection.includes(target.parent) and not selection.excludes(target)
+
+    views = [Module(folder, [locked(file) for file in (*view.files, *tests)]) for view in repository.views(folder)]
+    runs = [run_module(repository, view, options, lines_after) for view in views]
+    changes = {
+        path: FileChange(real[path], hcl.encode(run.before[path]), hcl.encode(text))
+        for run in runs
+        for path, text in run.after.items()
+    }
+    disputed = {
+        real[path]
+        for path in changes
+        if len(
+            {
+                run.after.get(path)
+                for view, run in zip(views, runs, strict=True)
+                if any(f.path == path for f in view.files)
+            }
+        )
+        > 1
+    }
+    change_set = ChangeSet(
+        folders=(folder,),
+        files=(*changes.values(), *_imports_files(folder, files, runs)),
+        migrations=tuple(dict.fromkeys(migration for run in runs for migration in run.migrations)),
+        notes=tuple(dict.fromkeys(note for run in runs for note in run.notes)),
+        read=tuple((file.path, digest(hcl.encode(file.text))) for file in files) if changes else (),
+    )
+    holds = list(dict.fromkeys(hold for run in runs for hold in run.holds))
+    return FolderRun(change_set, disputed, holds, max(run.ignored for run in runs))
+
+
+def _imports_files(folder: Path, files: list[SourceFile], runs: list[ModuleRun]) -> list[FileChange]:
+    tofu, terraform = runs[0], runs[-1]
+    files = sorted(files, key=lambda file: file.path not in tofu.after)  # The first lends its line ends.
+    if tofu.imports == terraform.imports:
+        blocks = {terraform.imports_suffix: terraform.imports} if terraform.imports else {}
+    else:  # The .tofu file hides its twin, so it is needed even when it is empty.
+        blocks = {".tofu": tofu.imports} | ({".tf": terraform.imports} if terraform.imports else {})
+    return [imports_change(folder, files, imports, suffix) for suffix, imports in blocks.items()]

@@ -1,0 +1,54 @@
+"""Which files a run may change, and which folder trees it reads to understand them."""
+
+import os
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ..terraform.repository import Repository
+from ..terraform.scan import Scan, Search
+from .options import Options
+
+
+class Selection:
+    def __init__(self, paths: Sequence[Path], options: Options) -> None:
+        self._trees = [path.resolve() for path in paths if path.is_dir()]
+        # A file stands for its module.
+        self._modules = [path.absolute().parent.resolve() for path in paths if not path.is_dir()]
+        self._options = options
+        self._globs = [glob.removeprefix("./").rstrip("/") for glob in options.exclude]
+
+    def includes(self, folder: Path) -> bool:
+        return folder in self._modules or any(folder.is_relative_to(tree) for tree in self._trees)
+
+    def excludes(self, path: Path) -> bool:
+        """A glob matches the path or a folder above it: by its name, or from a given path or the working directory."""
+        if not self._globs:
+            return False
+        bases = [*self._trees, *self._modules, *([] if self._options.confined else [Path.cwd()])]
+        names = [str(each) for each in (path, *path.parents)] if any(map(os.path.isabs, self._globs)) else []
+        for base in filter(path.is_relative_to, bases):
+            parts = path.relative_to(base).parts
+            names += [*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1))]
+        globs = [*self._globs, *(glob.replace("**/", "") for glob in self._globs)]
+        return any(fnmatchcase(name, glob) for name in names for glob in globs)
+
+    def repositories(self, search: Search) -> list[Repository]:
+        """Callers and version pins can lie outside the given paths, so each path's whole git repository is read."""
+        found: list[Repository] = []
+        for start in sorted({*self._trees, *self._modules}):
+            if any(_covers(repository.scan, start) for repository in found):
+                continue
+            above = [] if self._options.confined else [start, *start.parents]
+            top = next((folder for folder in above if os.path.lexists(folder / ".git")), start)
+            scan = Scan(top, search, self._options.confined)
+            # A folder that git ignores is still migrated when it is asked for by name.
+            scan = scan if _covers(scan, start) else Scan(start, search, self._options.confined)
+            found.append(Repository(scan, self._options.confined))
+        return found
+
+
+def _covers(scan: Scan, folder: Path) -> bool:
+    return scan.contains(folder) and not any(
+        scan.skips(str(each)) for each in (folder, *folder.parents) if scan.contains(each) and each != scan.top
+    )

@@ -1,0 +1,108 @@
+"""Writes each change set whole or not at all."""
+
+import hashlib
+import os
+import stat
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from ..terraform.files import InputError, read_bytes
+from .outcome import ChangeSet, Failure, Outcome
+
+# No file system renames several files at once. While they are renamed one by one, this file makes a plan fail.
+INCOMPLETE_NAME = "tfmigrate-iam-incomplete.tf"
+_INCOMPLETE_TEXT = (
+    b"tfmigrate-iam was killed while writing. Restore this folder from version control and delete this file.\n"
+)
+
+
+def digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()
+
+
+def write(outcome: Outcome) -> None:
+    """A change set that cannot be written becomes a failure."""
+    written = []
+    for change_set in outcome.change_sets:
+        try:
+            _write(change_set)
+            written.append(change_set)
+        except InputError as error:
+            outcome.failures.append(Failure(*error.args))
+    outcome.change_sets = written
+
+
+def _write(change_set: ChangeSet) -> None:
+    with ExitStack() as temporary:
+        path = change_set.folders[0]
+        try:
+            # The old contents are staged too, so that going back needs no space on the disk.
+            new, old = {}, {}
+            for path, before, after in change_set.files:
+                status = _writable_status(path) if before is not None else None
+                new[path], old[path] = (_stage(path, content, status, temporary) for content in (after, before))
+            _require_unchanged(change_set)
+            guards = [folder / INCOMPLETE_NAME for folder in change_set.folders] if len(new) > 1 else []
+            for path in guards:
+                new = {path: _stage(path, _INCOMPLETE_TEXT, None, temporary), **new}
+                old[path] = None
+            _swap(new, old)
+            for path in guards:
+                path.unlink()
+        except OSError as error:
+            raise InputError(path, f"cannot be written: {error.strerror}") from None
+
+
+def _swap(new: dict[Path, Path | None], old: dict[Path, Path | None]) -> None:
+    """Puts each staged file in place, in order. After any interruption it puts the old ones back."""
+    started = []
+    try:
+        for path, staged in new.items():
+            started.append(path)
+            _put(staged, path)
+    except BaseException:
+        for path in reversed(started):
+            if old[path] is None or not (staged := new[path]) or not staged.exists():
+                _put(old[path], path)
+        raise
+
+
+def _put(staged: Path | None, path: Path) -> None:
+    if staged:
+        os.replace(staged, path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _writable_status(path: Path) -> os.stat_result:
+    status = path.stat()
+    # A rename would succeed anyway, but the mode says that someone wants the file left alone.
+    if not status.st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH) or not os.access(path, os.W_OK):
+        raise InputError(path, "is read-only")
+    return status
+
+
+def _stage(path: Path, content: bytes | None, like: os.stat_result | None, temporary: ExitStack) -> Path | None:
+    if content is None:
+        return None
+    staged = path.with_name(f".tfmigrate-iam-{os.urandom(6).hex()}.tmp")
+    temporary.callback(staged.unlink, missing_ok=True)
+    with open(staged, "xb") as file:
+        if like:
+            os.chmod(staged, stat.S_IMODE(like.st_mode))
+            with suppress(PermissionError, AttributeError):  # Only root can give a file away, and Windows has no chown.
+                os.chown(staged, like.st_uid, like.st_gid)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    return staged
+
+
+def _require_unchanged(change_set: ChangeSet) -> None:
+    expected = {
+        **dict(change_set.read),
+        **{f.path: None if f.before is None else digest(f.before) for f in change_set.files},
+    }
+    for path, content in expected.items():
+        if (digest(read_bytes(path)) if os.path.lexists(path) else None) != content:
+            raise InputError(path, "was changed during the run; run again")

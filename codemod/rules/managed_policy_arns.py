@@ -1,0 +1,118 @@
+"""`managed_policy_arns` becomes `aws_iam_role_policy_attachment` and `aws_iam_role_policy_attachments_exclusive`.
+
+https://registry.terraform.io/providers/hashicorp/aws/latest/docs/resources/iam_role#managed_policy_arns
+"""
+
+from collections.abc import Iterator, Sequence
+
+from .. import hcl
+from ..terraform.code import code_of, fingerprint, is_null, negate, operand, parsed, unwrap
+from ..terraform.files import Declaration
+from ..terraform.module import Module
+from ..terraform.pins import Need
+from ..terraform.references import references
+from ..terraform.tracing import KEYS, NULL
+from .holds import Held
+from .members import Member, clean_list, members
+from .repetition import Guard
+from .resources import Remarks, Setting
+from .role import Exclusivity, Grant, Kind, is_create_only, split_role, standalone_grants
+from .site import Change, Item, Rule, Site
+
+MANAGED = Kind(
+    argument="managed_policy_arns",
+    grant_type="aws_iam_role_policy_attachment",
+    grant_attribute="policy_arn",
+    exclusive_type="aws_iam_role_policy_attachments_exclusive",
+    exclusive_attribute="policy_arns",
+    sibling_types=("aws_iam_role_policy_attachment", "aws_iam_policy_attachment"),
+)
+
+
+def find(module: Module) -> Iterator[tuple[Declaration, Sequence[Item]]]:
+    for role in module.blocks("resource", MANAGED.argument):
+        if role.resource_type == "aws_iam_role" and (attribute := role.block.attribute(MANAGED.argument)):
+            yield role, [attribute]
+
+
+def migrate(site: Site) -> Change:
+    (attribute,) = site.items
+    assert isinstance(attribute, hcl.Attribute)
+    if is_null(attribute.value):
+        return split_role(site, MANAGED, [], None)
+    try:
+        found = members(site, attribute.value, "arn", allow_overlap=False)
+    except Held:
+        if is_create_only(site, MANAGED):
+            raise
+        return _exclusive_alone(site, attribute)
+    if site.assumed and not is_create_only(site, MANAGED):
+        return _exclusive_alone(site, attribute)
+    twins = _standalone_twins(site)
+    granted_by = {member: twins.get(fingerprint(parsed(member.code))) for member in found if not member.loop}
+    grants = [_grant(site, member) for member in found if not granted_by.get(member)]
+    remarks = site.remarks(attribute)
+    if grants:
+        grants[0] = grants[0]._replace(above=remarks.above + grants[0].above)
+        remarks = remarks._replace(above=())
+    exclusivity = Exclusivity(_unless_null(site, attribute.value)[0], remarks=remarks)
+    return split_role(site, MANAGED, grants, exclusivity, list(filter(None, granted_by.values())))
+
+
+def _grant(site: Site, member: Member) -> Grant:
+    (attribute,) = site.items
+    # What follows the last element of a one-line list is the argument's comment, not the element's.
+    remarks = site.remarks(member.origin) if member.origin.end < attribute.end else Remarks()
+    setting = Setting("policy_arn", member.code, remarks._replace(above=()))
+    return Grant((setting,), member.hint, member.origin.start, member.guards, member.loop, remarks.above)
+
+
+def _standalone_twins(site: Site) -> dict[str, str]:
+    """Attachments that always give this role an ARN. A second resource for it would detach it when either goes."""
+    if site.outer.argument or is_create_only(site, MANAGED):
+        return {}
+    return {
+        fingerprint(arn): grant.address
+        for grant, is_certain in standalone_grants(site, MANAGED)
+        if is_certain and grant.resource_type == MANAGED.grant_type and not site.module.overrides(grant.address)
+        if {item.name for item in grant.block.attributes} <= {"role", "policy_arn", "provider"}
+        if not grant.block.blocks() and (arn := grant.value("policy_arn"))
+    }
+
+
+def _exclusive_alone(site: Site, attribute: hcl.Attribute) -> Change:
+    """The exclusive resource attaches what is missing and takes unknown values, so it needs no keys."""
+    guards, arns = _unless_null(site, attribute.value)
+    site.assumed.clear()  # Whether a list is null is known even when its elements are not.
+    # Destroying the exclusive resource detaches nothing, so the role must go before its policies can.
+    needs = [
+        f"{reference.address}.{reference.attribute}"
+        if reference.address.startswith("module.") and reference.steps and isinstance(reference.steps[0], hcl.GetAttr)
+        else reference.address
+        for reference in references(attribute.value)
+        if not reference.address.startswith("data.") or site.knowledge.doubt(f"{reference.address}[0].arn")
+    ]
+    own_list = clean_list(site, arns)
+    exclusivity = Exclusivity(guards, own_list, tuple(dict.fromkeys(needs)), site.remarks(attribute))
+    return split_role(site, MANAGED, [], exclusivity)
+
+
+def _unless_null(site: Site, value: hcl.Expression) -> tuple[tuple[Guard, ...], str]:
+    """Null leaves the role's policies unmanaged. Gives the guards for that, and the list while they hold."""
+    node = unwrap(value)
+    if isinstance(node, hcl.Conditional) and (is_null(node.if_true) or is_null(node.if_false)):
+        condition, arm = code_of(node.condition), node.if_true
+        if is_null(arm):
+            condition, arm = negate(condition), node.if_false
+        guards, arns = _unless_null(site, arm)
+        return (site.guard(condition), *guards), arns
+    code = code_of(node)
+    knowledge = site.knowledge
+    if knowledge.is_blank_at_times(code, NULL) or (
+        knowledge.can_be(code, NULL) and knowledge.is_keyable(code, (KEYS,))
+    ):
+        return (site.guard(f"{operand(code)} != null"),), code
+    return (), code
+
+
+RULE = Rule("managed-policy-arns", (Need("aws", (5, 72)),), find, migrate)

@@ -1,0 +1,137 @@
+"""Which roles an expression may name."""
+
+from pathlib import Path as Folder
+from typing import NamedTuple
+
+from .. import hcl
+from ..terraform.code import fingerprint, is_null, text_of
+from ..terraform.files import Declaration
+from ..terraform.module import Module
+from ..terraform.repository import Repository
+from ..terraform.tracing import Control, Field, Input, Path, Scope, Source, Term, trace, unfiltered
+
+# How many templates and attributes deep a name is followed.
+_DEEPEST = 8
+
+
+class Resource(NamedTuple):
+    folder: Folder
+    address: str
+
+
+class Pattern(NamedTuple):
+    """A name known only by its ends. Equal origins mean equal names."""
+
+    prefix: str = ""
+    suffix: str = ""
+    origin: object = None
+
+    def overlaps(self, other: "Pattern") -> bool:
+        starts = self.prefix.startswith(other.prefix) or other.prefix.startswith(self.prefix)
+        return starts and (self.suffix.endswith(other.suffix) or other.suffix.endswith(self.suffix))
+
+    def admits(self, name: str) -> bool:
+        return name.startswith(self.prefix) and name.endswith(self.suffix)
+
+
+class RoleNames(NamedTuple):
+    resources: frozenset[Resource] = frozenset()
+    constants: frozenset[str] = frozenset()
+    patterns: frozenset[Pattern] = frozenset()
+
+    def shares_spelling(self, other: "RoleNames") -> bool:
+        origins = {pattern.origin for pattern in self.patterns} - {None}
+        return bool(self.constants & other.constants) or any(pattern.origin in origins for pattern in other.patterns)
+
+    def may_be(self, other: "RoleNames") -> bool:
+        return (
+            bool(self.resources & other.resources or self.constants & other.constants)
+            or any(mine.overlaps(theirs) for mine in self.patterns for theirs in other.patterns)
+            or any(pattern.admits(name) for pattern in self.patterns for name in other.constants)
+            or any(pattern.admits(name) for pattern in other.patterns for name in self.constants)
+        )
+
+    def is_only(self, role: "RoleNames") -> bool:
+        """Whether these names can be no other than `role`."""
+        is_spelled_out = not self.constants or (
+            self.constants == role.constants and len(self.constants) == 1 and not role.patterns
+        )
+        return (
+            bool(self.resources or self.constants)
+            and not self.patterns
+            and self.resources <= role.resources
+            and is_spelled_out
+        )
+
+
+def role_names(
+    repository: Repository, module: Module, owner: Declaration, node: hcl.Expression, path: Path = ()
+) -> RoleNames:
+    found = _names(repository, Term(node, Scope(module, owner), path), _DEEPEST)
+    return RoleNames(
+        frozenset(name for name in found if isinstance(name, Resource)),
+        frozenset(name for name in found if isinstance(name, str) and name),
+        frozenset(name for name in found if isinstance(name, Pattern)),
+    )
+
+
+Name = Resource | str | Pattern
+
+
+def _names(repository: Repository, term: Term, depth: int) -> set[Name]:
+    if not depth:
+        return {Pattern()}
+    return {
+        name for source in trace(repository, *term) for name in _from_source(repository, unfiltered(source), depth - 1)
+    }
+
+
+def _from_source(repository: Repository, source: Source, depth: int) -> set[Name]:
+    if isinstance(source, Control):
+        return set()
+    if isinstance(source, Input):
+        origin = (source.module.folder, source.address, source.path)
+        return set() if source.set_by == "nobody" else {Pattern(origin=origin)}
+    if isinstance(source, Field):
+        return _from_field(repository, source, depth)
+    if not isinstance(source, Term):
+        return {Pattern()}
+    node, scope, _ = source
+    if is_null(node):
+        return set()
+    if isinstance(node, hcl.Template):
+        return {_from_template(repository, node, scope, depth)}
+    # Such as split("/", role.arn)[1]: whichever roles went in may come out.
+    parts = [child for child in node.nodes() if isinstance(child, hcl.Expression)]
+    inside = (name for part in parts for name in _names(repository, Term(part, scope, ()), depth))
+    return {
+        Pattern(origin=(scope.module.folder, fingerprint(node))),
+        *(name for name in inside if isinstance(name, Resource)),
+    }
+
+
+def _from_field(repository: Repository, field: Field, depth: int) -> set[Name]:
+    module, address, path = field
+    if address.startswith("aws_iam_role."):
+        return {Resource(module.folder, address)}
+    attribute = "name" if address.startswith("data.aws_iam_role.") else path[0] if path else ""
+    configured = module.argument(address, attribute) if attribute and not address.startswith("module.") else None
+    if configured is None:
+        return {Pattern()}
+    return _names(repository, Term(configured, Scope(module, module.declared(address)), path[1:]), depth)
+
+
+def _from_template(repository: Repository, node: hcl.Template, scope: Scope, depth: int) -> str | Pattern:
+    if (text := text_of(node)) is not None:
+        return text
+    texts: list[str | None] = []
+    for part in node.parts:
+        values: set[Name] = {part.value} if isinstance(part, hcl.Text) else set()
+        if isinstance(part, hcl.Interpolation):
+            values = _names(repository, Term(part.expression, scope, ()), depth)
+        only = values.pop() if len(values) == 1 else None
+        texts.append(only if isinstance(only, str) else None)
+    spelled = "".join("\0" if text is None else text for text in texts)
+    if "\0" not in spelled:
+        return spelled
+    return Pattern(spelled.partition("\0")[0], spelled.rpartition("\0")[2], (scope.module.folder, fingerprint(node)))

@@ -1,0 +1,149 @@
+"""Finds a role's standalone grants. An exclusive list that left one out would revoke it."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import hcl
+from ..terraform.code import code_of, fingerprint, unwrap, uses
+from ..terraform.files import Declaration
+from ..terraform.module import Module
+from ..terraform.repository import Repository, remembered
+from ..terraform.tracing import ANY
+from .holds import Held
+from .role_names import Resource, RoleNames, role_names
+from .site import Site
+
+# What Scan indexes to find grants in other configurations: `role = "x"`, `role_name = "x"`, `roles = ["x"`, and
+# the first argument of a block such as `data "aws_iam_role" "x"` or `variable "role_name"`.
+SPELLED_ROLE = re.compile(
+    rb'role\w*+(?:[ \t]*+=[\s\[]*+|"[^\n{]*+\{[^{}]{0,200}?(?:name|default)\s*+=\s*+)"([\w+=,.@-]++)"'
+)
+_ROLE_ARGUMENTS = {"aws_iam_policy_attachment": "roles"}
+_ANY_ROLE_ARGUMENT = re.compile(r"\brole(?:s|_name)?\s*=")
+_PLAIN_ROLE_ARGUMENT = re.compile(
+    r'(?m)^[ \t]*role(?:_name)?\s*=\s*(?:"\$\{)?(aws_iam_role\.[\w-]+)(?:\[[^\]\n]*\])?\.(?:name|id)(?:\}")?[ \t\r]*$'
+)
+
+
+class Sibling(NamedTuple):
+    declaration: Declaration
+    is_certain: bool  # Otherwise only a plan can tell whether it is this role's.
+
+
+class _Grants(NamedTuple):
+    by_role: dict[str, list[Declaration]]  # Those that plainly name a role of their own module.
+    others: list[tuple[Declaration, RoleNames]]
+
+
+def siblings(site: Site, types: tuple[str, ...]) -> list[Sibling]:
+    """The resources of these types in the role's module that may name the role. Raises Held for one elsewhere."""
+    own = _own_names(site.repository, site.module, site.declaration)
+    found = []
+    for type in types:
+        grants = _grants(site.repository, site.module, type)
+        found += [Sibling(declaration, True) for declaration in grants.by_role.get(site.address, ())]
+        for declaration, names in grants.others:
+            if _is_in_same_account(site, declaration, names, own) and names.may_be(own):
+                found.append(Sibling(declaration, _is_certain(site, declaration, names, own)))
+        _refuse_outside_grants(site, type, own)
+    return found
+
+
+def role_argument(declaration: Declaration) -> str:
+    type = declaration.labels[0]
+    return "role_name" if type.endswith("_exclusive") else _ROLE_ARGUMENTS.get(type, "role")
+
+
+def _own_names(repository: Repository, module: Module, role: Declaration) -> RoleNames:
+    name = module.argument(role.address, "name")
+    spelled = role_names(repository, module, role, name) if name else RoleNames()
+    return spelled._replace(resources=frozenset({Resource(module.folder, role.address)}))
+
+
+@remembered
+def _grants(repository: Repository, module: Module, type: str) -> _Grants:
+    grants = _Grants(defaultdict(list), [])
+    for declaration in module.resources(type):
+        address, argument = declaration.address, role_argument(declaration)
+        if module.declared(address) is not declaration:
+            continue
+        # Nearly all grants name their role plainly. Those of other roles are then never parsed.
+        plain = _PLAIN_ROLE_ARGUMENT.search(declaration.text)
+        if plain and len(_ANY_ROLE_ARGUMENT.findall(declaration.text)) == 1 and not module.overrides(address):
+            grants.by_role[plain[1]].append(declaration)
+        elif value := module.argument(address, argument):
+            path = (ANY,) if argument == "roles" else ()
+            grants.others.append((declaration, role_names(repository, module, declaration, value, path)))
+    return grants
+
+
+def _provider(module: Module, declaration: Declaration) -> str:
+    provider = module.argument(declaration.address, "provider")
+    return provider.code.strip('"') if provider else "aws"
+
+
+def _is_in_same_account(site: Site, grant: Declaration, names: RoleNames, own: RoleNames) -> bool:
+    provider = _provider(site.module, grant)
+    if provider == _provider(site.module, site.declaration) or names.resources & own.resources:
+        return True
+    if names.shares_spelling(own) and not _has_namesake(site, site.module, own, provider):
+        reason = (
+            f"{grant.address} names a role of the same name through another provider, which may be the same account"
+        )
+        raise Held("outside-grant", reason, "Refer to the role's resource in that grant if it is the same role.")
+    return False
+
+
+def _has_namesake(site: Site, module: Module, own: RoleNames, provider: str | None = None) -> bool:
+    """Whether `module` has another role of the same name, to which its grants then belong."""
+    return any(
+        _own_names(site.repository, module, role).shares_spelling(own) and provider in (None, _provider(module, role))
+        for role in module.resources("aws_iam_role")
+        if (module.folder, role.address) not in own.resources
+    )
+
+
+def _is_certain(site: Site, grant: Declaration, names: RoleNames, own: RoleNames) -> bool:
+    value, name = site.module.argument(grant.address, role_argument(grant)), site.declaration.value("name")
+    assert value
+    if role_argument(grant) == "roles":
+        listed = unwrap(value)
+        elements = listed.elements if isinstance(listed, hcl.Tuple) else []
+        return any(role_names(site.repository, site.module, grant, element).is_only(own) for element in elements)
+    is_same_code = name and fingerprint(name) == fingerprint(value) and not uses(code_of(value), "each", "count")
+    return bool(is_same_code) or names.is_only(own)
+
+
+def _refuse_outside_grants(site: Site, type: str, own: RoleNames) -> None:
+    for module, grant, names in _outside_grants(site, type, own):
+        if names.resources & own.resources or (names.shares_spelling(own) and not _is_anothers(site, module, own)):
+            place = f"{os.path.relpath(grant.file.path, site.module.folder)}:{grant.line()}"
+            reason = (
+                f"{grant.address} ({place}) may be this role's; an exclusive list cannot name it and would revoke it"
+            )
+            raise Held("outside-grant", reason)
+
+
+def _is_anothers(site: Site, module: Module, own: RoleNames) -> bool:
+    """Copies of one configuration for several accounts repeat their role names."""
+    family = site.repository.family(module.folder)
+    is_related = any(relative.folder == site.module.folder for relative in family)
+    return any(_has_namesake(site, relative, own) for relative in ([module] if is_related else family))
+
+
+def _outside_grants(site: Site, type: str, own: RoleNames) -> Iterator[tuple[Module, Declaration, RoleNames]]:
+    repository = site.repository
+    spelling = {Path(folder) for name in own.constants for folder in repository.scan.naming.get(name.encode(), ())}
+    unrelated = repository.modules_below(*sorted(spelling - {site.module.folder}))
+    for module in dict.fromkeys([*_relatives_with_grants(repository, site.module.folder, type), *unrelated]):
+        if module.folder != site.module.folder:
+            yield from ((module, grant, names) for grant, names in _grants(repository, module, type).others)
+
+
+@remembered
+def _relatives_with_grants(repository: Repository, folder: Path, type: str) -> list[Module]:
+    return [module for module in repository.family(folder)[1:] if _grants(repository, module, type).others]

@@ -1,0 +1,152 @@
+"""One old resource, with all that a rule may ask about it."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from .. import hcl
+from ..terraform.code import branch, code_of, negate, operand, parsed, text_of, unwrap
+from ..terraform.files import Declaration
+from ..terraform.knowledge import Doubt, Knowledge
+from ..terraform.module import Module
+from ..terraform.pins import Need
+from ..terraform.references import Reference
+from ..terraform.repository import Repository
+from ..terraform.tracing import EMPTY, NULL, Path, Scope, excluded_blank
+from .holds import Held
+from .labels import Labels
+from .repetition import Guard, Outer
+from .resources import NewResource, Remarks, Setting
+
+Item = hcl.Attribute | hcl.Block
+
+
+class Policy(NamedTuple):
+    """The choices that hold for a whole module."""
+
+    imports: bool
+    ordering: bool
+    ignore_pins: bool
+
+
+class Rewiring(NamedTuple):
+    """How references to an old address change."""
+
+    address: str
+    # The edit for one reference in a block's text, or None to leave it.
+    edit: Callable[[Reference, str], hcl.Edit | None]
+    awaited: tuple[str, ...] = ()  # What now stands for the address in depends_on. Empty if the address stays.
+    is_gone: bool = False
+
+
+class Change(NamedTuple):
+    """What a rule does to one resource."""
+
+    resources: Sequence[NewResource]
+    # Edits of the old block, after which the new resources go. None: they take its place.
+    edits: Sequence[hcl.Edit] | None = None
+    trailer: Sequence[str] = ()
+    dependencies: Mapping[str, Sequence[str]] = {}  # address: what to add to its depends_on
+    waiters: Sequence[Declaration] = ()  # Everything that will wait for a new resource.
+    rewiring: Rewiring | None = None
+    notes: Sequence[str] = ()
+    needs_import: Held | None = None  # Raised if the resources would have to adopt.
+
+
+class Rule(NamedTuple):
+    name: str
+    needs: tuple[Need, ...]
+    find: Callable[[Module], Iterator[tuple[Declaration, Sequence[Item]]]]
+    migrate: Callable[["Site"], Change]
+
+
+class Site:
+    def __init__(
+        self,
+        repository: Repository,
+        module: Module,
+        policy: Policy,
+        labels: Labels,
+        declaration: Declaration,
+        items: Sequence[Item],
+    ) -> None:
+        self.repository, self.module, self.policy, self.labels = repository, module, policy, labels
+        self.declaration, self.items = declaration, items
+        self.address, self.label = declaration.address, declaration.labels[1]
+        self.knowledge = Knowledge(repository, Scope(module, declaration))
+        self.assumed: list[str] = []  # What callers out of sight must pass as known values.
+
+    @cached_property
+    def outer(self) -> Outer:
+        noun = "role" if self.declaration.resource_type == "aws_iam_role" else "item"
+        if collection := self.declaration.value("for_each"):
+            return Outer("for_each", code_of(collection), None, noun)
+        if count := self.declaration.value("count"):
+            return Outer("count", code_of(count), self._toggle(unwrap(count)), noun)
+        if enabled := self.declaration.lifecycle_value("enabled"):
+            return Outer("enabled", code_of(enabled), code_of(enabled), noun)
+        return Outer()
+
+    def _toggle(self, count: hcl.Expression) -> str | None:
+        if isinstance(count, hcl.Conditional):
+            arms = count.if_true.code, count.if_false.code
+            if arms in (("1", "0"), ("0", "1")):
+                return code_of(count.condition) if arms[0] == "1" else negate(code_of(count.condition))
+        if count.code == "1":
+            return "true"
+        return f"{operand(code_of(count))} > 0" if self.knowledge.is_zero_or_one(code_of(count)) else None
+
+    def setting(self, name: str, body: hcl.Block | None = None) -> Setting | None:
+        attribute = (body or self.declaration.block).attribute(name)
+        return Setting(name, code_of(attribute.value), self.remarks(attribute)) if attribute else None
+
+    def remarks(self, node: hcl.Node) -> Remarks:
+        return Remarks.of(self.declaration.text, node)
+
+    def ignored_changes(self) -> dict[str, hcl.Expression]:
+        """The entries of ignore_changes by argument. `all` is one of them."""
+        listed = self.declaration.lifecycle_value("ignore_changes")
+        entries = listed.elements if isinstance(listed, hcl.Tuple) else [listed] if listed else []
+        names = ((text_of(entry) or entry.code).partition("[")[0].partition(".")[0] for entry in entries)
+        return {"all" if name == "*" else name: entry for name, entry in zip(names, entries, strict=True)}
+
+    def require_known(self, code: str, path: Path = (), knowledge: Knowledge | None = None) -> None:
+        """The value is about to decide how many instances there are."""
+        doubt = (knowledge or self.knowledge).doubt(code, path)
+        if doubt & Doubt.SENSITIVE:
+            raise Held("unknown-keys", f"{brief(code)} is sensitive, so it cannot key or count resources")
+        if doubt & Doubt.UNKNOWN:
+            reason = (
+                f"{brief(code)} may be unknown in a new environment's first plan, so it cannot key or count resources"
+            )
+            raise Held("unknown-keys", reason)
+        if doubt:
+            self.assumed.append(brief(code))
+
+    def guard(self, condition: str, knowledge: Knowledge | None = None) -> Guard:
+        self.require_known(condition, (), knowledge)
+        return Guard(condition, (knowledge or self.knowledge).cannot_fail(condition))
+
+    def blank_guards(
+        self, code: str, earlier: Sequence[Guard], knowledge: Knowledge | None = None, null_grants: bool = False
+    ) -> list[Guard]:
+        """The old code skipped a null or empty value. These do the same, where the value can be one.
+
+        With `null_grants`, a null would make a new grant rather than an error, so a mere possibility is enough.
+        """
+        knowledge = knowledge or self.knowledge
+        conditions = [*(guard.code for guard in earlier), *filter(None, [self.outer.condition])]
+        excluded = {blank for each in conditions for blank in excluded_blank(parsed(each), True, parsed(code))}
+        blanks = {blank for blank in (NULL, EMPTY) if knowledge.is_blank_at_times(code, blank)}
+        if knowledge.is_setting(code):
+            blanks.add(EMPTY)  # How people switch a setting off.
+        if null_grants and knowledge.can_be(code, NULL) and knowledge.is_keyable(code):
+            blanks.add(NULL)
+        compared = branch(code) if isinstance(parsed(code), hcl.Conditional) else operand(code)
+        guards = [self.guard(f"{compared} != {b}", knowledge) for b in (NULL, EMPTY) if b in blanks - excluded]
+        return guards[:1] + [guard._replace(cannot_fail=True) for guard in guards[1:]]
+
+
+def brief(code: str) -> str:
+    line = " ".join(code.split())
+    return f"`{line if len(line) <= 70 else line[:67] + '...'}`"

@@ -1,0 +1,76 @@
+"""Collects edits to the blocks of a module and applies them together."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from .. import hcl
+from .files import Declaration, SourceFile
+from .module import Module
+from .references import references
+
+
+class Editor:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self._inside: dict[Declaration, list[hcl.Edit]] = defaultdict(list)
+        self._around: dict[SourceFile, list[hcl.Edit]] = defaultdict(list)
+
+    def edit(self, declaration: Declaration, edits: Iterable[hcl.Edit]) -> None:
+        """Offsets count from the block's start. A block that was formatted stays formatted."""
+        self._inside[declaration] += edits
+
+    def replace(self, declaration: Declaration, blocks: Sequence[str]) -> None:
+        end = declaration.start + len(declaration.text)
+        self._around[declaration.file].append(hcl.Edit(declaration.start, end, _styled(declaration, blocks)))
+
+    def insert_after(self, declaration: Declaration, blocks: Sequence[str]) -> None:
+        file = declaration.file
+        end = declaration.start + len(declaration.text)
+        while trailing := hcl.line_comment(file.text, end):
+            end = trailing.end
+        self._around[file].append(hcl.Edit(end, end, file.style.newline * 2 + _styled(declaration, blocks)))
+
+    def add_dependencies(self, declaration: Declaration, addresses: Sequence[str]) -> None:
+        text, block = declaration.text, declaration.block
+        attribute = block.attribute("depends_on")
+        if attribute is None:
+            one_line = f"depends_on = [{', '.join(addresses)}]"
+            lines = "\n".join(["depends_on = [", *(f"  {address}," for address in addresses), "]"])
+            code = one_line if len(addresses) == 1 or len(one_line) <= 100 else lines
+            self.edit(declaration, hcl.append_item(text, block, code, before="lifecycle"))
+        elif isinstance(attribute.value, hcl.Tuple):
+            listed = {reference.address for reference in references(attribute)}
+            missing = [address for address in addresses if address not in listed]
+            self.edit(declaration, hcl.edit_list(text, attribute.value, append=missing))
+
+    def apply(self) -> Module:
+        by_file = defaultdict(list, {file: list(edits) for file, edits in self._around.items()})
+        for declaration, edits in self._inside.items():
+            text = hcl.apply_edits(declaration.text, edits)
+            if _is_formatted(declaration):
+                text = hcl.format_code(text)
+            text = _with_newline(text, declaration.file) if "\n" not in declaration.text else text
+            by_file[declaration.file].append(
+                hcl.Edit(declaration.start, declaration.start + len(declaration.text), text)
+            )
+        if not by_file:
+            return self.module
+        return self.module.edited({file: hcl.apply_edits(file.text, edits) for file, edits in by_file.items()})
+
+
+def _is_formatted(declaration: Declaration) -> bool:
+    # A block on one line says nothing about indentation, so its file decides.
+    is_indented_alike = "\n" in declaration.text or declaration.file.style.indent == "  "
+    return is_indented_alike and hcl.format_code(declaration.text) == declaration.text
+
+
+def _styled(origin: Declaration, blocks: Sequence[str]) -> str:
+    """New blocks in the style of the block that they come from."""
+    code = "\n\n".join(blocks).replace("\r\n", "\n")
+    if _is_formatted(origin):
+        return _with_newline(hcl.format_code(code), origin.file)
+    return _with_newline(hcl.format_code(code, indent=origin.file.style.indent, keep_spacing=True), origin.file)
+
+
+def _with_newline(code: str, file: SourceFile) -> str:
+    return code.replace("\r\n", "\n").replace("\n", file.style.newline)

@@ -1,0 +1,128 @@
+"""Who waits for whom."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from .files import Declaration
+from .module import Module, Symbol
+from .references import Reference, is_managed, references
+from .repository import Repository, remembered
+
+
+def consumers(module: Module, users: Iterable[Symbol]) -> list[Declaration]:
+    """The blocks behind `users`: themselves, or for a local the blocks that use it."""
+    pending = list(users)
+    seen = {symbol.address for symbol in pending}
+    found: dict[Declaration, None] = {}
+    for symbol in pending:
+        if symbol.declaration.type != "locals":
+            # An override block cannot hold depends_on, so its base block answers for it.
+            base = module.declared(symbol.address) if symbol.declaration.file.is_override else None
+            found[base or symbol.declaration] = None
+            continue
+        for user, _ in module.uses(symbol.address):
+            if user.declaration.type != "locals" or user.address not in seen:
+                seen.add(user.address)
+                pending.append(user)
+    return list(found)
+
+
+def dependencies(module: Module, address: str) -> Iterator[Reference]:
+    symbol = module.symbol(address)
+    if symbol and symbol.declaration.type != "variable":
+        yield from references(symbol.node)
+        for override in module.overrides(address):
+            yield from references(override.block)
+
+
+def upstream(module: Module, addresses: Iterable[str]) -> set[str]:
+    """These addresses and all that they wait for within the module."""
+    found = set(addresses)
+    pending = list(found)
+    while pending:
+        new = {reference.address for reference in dependencies(module, pending.pop())} - found
+        found |= new
+        pending += new
+    return found
+
+
+class Reader(NamedTuple):
+    """A data source, or the call of a module that may have one, that is read late when what it waits for changes."""
+
+    folder: Path
+    address: str
+
+
+class Awaited(NamedTuple):
+    """What must show no create in a plan. Otherwise a reader's value is unknown and what uses it may be replaced."""
+
+    whole_module: Reader | None
+    directly: dict[str, Reader]  # Only a change of the object itself matters.
+    transitively: dict[str, Reader]  # So does a change of anything that the object comes to wait for.
+    outputs: dict[tuple[str, str | None], Reader]  # Of module calls. None stands for everything in the module.
+
+
+def awaited(repository: Repository, module: Module) -> Awaited:
+    """Follows Terraform: a data source looks no further than a resource it names, but a module call does."""
+    found = Awaited(None, {}, {}, {})
+    pending: list[tuple[str, Reader]] = []
+
+    def wait_for(reference: Reference, reader: Reader) -> None:
+        if reference.address.startswith("module."):
+            found.outputs.setdefault((reference.address, reference.attribute), reader)
+        pending.append((reference.address, reader))
+
+    for data in module.blocks("data", "depends_on"):
+        for reference in _depends_on(data):
+            if is_managed(reference.address):
+                found.directly[reference.address] = Reader(module.folder, data.address)
+            elif not reference.address.startswith("data."):
+                wait_for(reference, Reader(module.folder, data.address))
+    for call in module.blocks("module", "depends_on"):
+        callee = repository.callee(module, call)
+        for reference in _depends_on(call) if callee is None or _has_data(repository, callee.folder, "") else ():
+            wait_for(reference, Reader(module.folder, call.address))
+    for folder, calls in repository.callees(module.folder).items():
+        for _, call in calls if _has_data(repository, folder, "depends_on") else ():
+            for reference in references(call.block):
+                wait_for(reference, Reader(module.folder, call.address))
+    for caller, call in repository.calls_to(module.folder):
+        above = _awaited_in(repository, caller.folder)
+        if reader := above.whole_module or above.outputs.get((call.address, None)):
+            return found._replace(whole_module=reader)
+        pending += [(f"output.{name}", r) for (address, name), r in above.outputs.items() if address == call.address]
+    while pending:
+        address, reader = pending.pop()
+        if address not in found.transitively:
+            found.transitively[address] = reader
+            for reference in dependencies(module, address):
+                wait_for(reference, reader)
+    return found
+
+
+def _awaited_in(repository: Repository, folder: Path) -> Awaited:
+    key = (_awaited_in, folder)
+    if key not in repository.memory:
+        repository.memory[key] = Awaited(None, {}, {}, {})  # What a cycle of module calls finds.
+        repository.memory[key] = awaited(repository, repository.module(folder))
+    return repository.memory[key]  # type: ignore[return-value]
+
+
+def _depends_on(declaration: Declaration) -> list[Reference]:
+    attribute = declaration.block.attribute("depends_on")
+    return list(references(attribute)) if attribute else []
+
+
+@remembered
+def _has_data(repository: Repository, folder: Path, containing: str) -> bool:
+    """Whether the module or one below it has a data source. With `containing`, one that waits for a variable."""
+    for module in repository.modules_below(folder):
+        if containing:
+            waiters = [*module.blocks("data", containing), *module.blocks("module", containing)]
+            named = {reference.address for waiter in waiters for reference in _depends_on(waiter)}
+            if any(address.startswith(("var.", "local.")) for address in named):
+                return True
+        elif any(module.blocks("data")) or any(not repository.callee(module, c) for c in module.blocks("module")):
+            return True
+    return False

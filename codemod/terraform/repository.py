@@ -1,0 +1,198 @@
+"""The modules of a repository, how they call one another, and which of them are applied directly."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import wraps
+from pathlib import Path
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
+
+from .. import hcl
+from .code import text_of
+from .files import Declaration, InputError, Lock, SourceFile, is_config_file, is_tofu_file, read_bytes
+from .json_syntax import JsonFile
+from .module import Module
+from .scan import Scan, local_source
+
+_EXAMPLE_FOLDERS = frozenset({"example", "examples", "test", "tests", "fixture", "fixtures", "_example", "_examples"})
+_CACHED_CHARACTERS = 20_000_000
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def remembered(function: Callable[Concatenate["Repository", P], R]) -> Callable[Concatenate["Repository", P], R]:
+    """Cache an answer in the repository that it is about, until that repository sheds its memory."""
+
+    @wraps(function)
+    def remembering(repository: "Repository", /, *args: P.args, **kwargs: P.kwargs) -> R:
+        key = (function, args, *kwargs.items())
+        if key not in repository.memory:
+            repository.memory[key] = function(repository, *args, **kwargs)
+        return repository.memory[key]  # type: ignore[return-value]
+
+    return remembering
+
+
+class Call(NamedTuple):
+    caller: Module
+    declaration: Declaration
+
+
+class Repository:
+    def __init__(self, scan: Scan, confined: bool) -> None:
+        self.scan = scan
+        self.top = scan.top
+        self.memory: dict[object, object] = {}
+        self._confined = confined
+        self._loaded_characters = 0
+
+    def shed_memory(self) -> None:
+        """Call between modules. Keeps memory bounded, while modules that many others need stay loaded for a while."""
+        if self._loaded_characters > _CACHED_CHARACTERS:
+            self.memory.clear()
+            self._loaded_characters = 0
+
+    def read(self, path: Path) -> str:
+        text = hcl.decode(read_bytes(self.scan.real_path(str(path)) if path.is_symlink() else path))
+        self._loaded_characters += len(text)
+        return text
+
+    @remembered
+    def files(self, folder: Path) -> list[SourceFile]:
+        """Git-ignored files are included, because Terraform reads them."""
+        try:
+            names = sorted(entry.name for entry in os.scandir(folder) if is_config_file(entry.name) and _is_file(entry))
+        except OSError as error:
+            raise InputError(folder, f"cannot be listed: {error.strerror}") from None
+        return [self._load(folder / name) for name in names]
+
+    def _load(self, path: Path) -> SourceFile:
+        if path.name.endswith(".json"):
+            return JsonFile(path, self.read(path))
+        lock: Lock | None = "ignored" if str(path) in self.scan.ignored else None
+        return SourceFile(path, self.read(path), lock)
+
+    @remembered
+    def views(self, folder: Path) -> list[Module]:
+        """The folder as OpenTofu reads it and, if a `.tofu` file hides a `.tf` twin, as Terraform does."""
+        files = self.files(folder)
+        hidden = {".tf".join(file.path.name.rsplit(".tofu", 1)) for file in files if is_tofu_file(file.path.name)}
+        visible = [file for file in files if file.path.name not in hidden]
+        if len(visible) == len(files):
+            return [Module(folder, files)]
+        return [Module(folder, visible), Module(folder, [file for file in files if not is_tofu_file(file.path.name)])]
+
+    @remembered
+    def test_file(self, path: Path) -> SourceFile:
+        return SourceFile(path, self.read(path))
+
+    @remembered
+    def home_of_test(self, path: Path) -> Path:
+        """The module that a test file belongs to: the nearest one at or above it."""
+        inside = (folder for folder in path.parents if self.scan.contains(folder))
+        return next((folder for folder in inside if any(map(is_config_file, os.listdir(folder)))), path.parent)
+
+    def marked_tests_of(self, folder: Path) -> list[Path]:
+        below = (Path(test) for test in self.scan.marked_tests if test.startswith(f"{folder}{os.sep}"))
+        return sorted(path for path in below if self.home_of_test(path) == folder)
+
+    def module(self, folder: Path) -> Module:
+        return self.views(folder)[0]
+
+    @remembered
+    def callee_folder(self, folder: Path, source: str | None) -> Path | None:
+        """Where a local module source leads, if there is a folder that we may read."""
+        if source is None or not source.startswith(("./", "../", ".\\", "..\\")):
+            return None
+        target = local_source(folder, source)
+        return Path(target) if (self.scan.contains(target) or not self._confined) and os.path.isdir(target) else None
+
+    def callee(self, module: Module, call: Declaration) -> Module | None:
+        folder = self.callee_folder(module.folder, text_of(call.value("source")))
+        return self.module(folder) if folder else None
+
+    @remembered
+    def callees(self, folder: Path) -> dict[Path, list[Call]]:
+        """The local modules that a folder calls."""
+        module, found = self.module(folder), dict[Path, list[Call]]()
+        for declaration in module.blocks("module"):
+            if '".' in declaration.text and (
+                callee := self.callee_folder(folder, text_of(declaration.value("source")))
+            ):
+                found.setdefault(callee, []).append(Call(module, declaration))
+        return found
+
+    @remembered
+    def calls_to(self, folder: Path) -> list[Call]:
+        callers = sorted(self.scan.callers.get(str(folder), ()))
+        return [call for caller in callers for call in self.callees(Path(caller)).get(folder, ())]
+
+    def calls_above(self, folder: Path) -> list[Call]:
+        """Every call on a way from a root to this module."""
+        above = _reach([folder], lambda each: (call.caller.folder for call in self.calls_to(each)))
+        return [call for each in above for call in self.calls_to(each)]
+
+    def modules_below(self, *folders: Path) -> list[Module]:
+        """These modules and all that they call."""
+        return [self.module(each) for each in _reach(list(folders), lambda each: iter(self.callees(each)))]
+
+    @remembered
+    def family(self, folder: Path) -> list[Module]:
+        """This module, and then every one that some configuration applies together with it."""
+        return self.modules_below(*dict.fromkeys([folder, *(call.caller.folder for call in self.calls_above(folder))]))
+
+    def is_example(self, folder: Path) -> bool:
+        return self.scan.contains(folder) and not _EXAMPLE_FOLDERS.isdisjoint(folder.relative_to(self.top).parts)
+
+    @remembered
+    def is_root(self, folder: Path) -> bool:
+        """Whether the folder is applied to environments that exist already."""
+        if self.calls_to(folder):
+            return False
+        module = self.module(folder)
+        settings = [declaration.block for declaration in module.blocks("terraform")]
+        if any(block.blocks("backend") or block.blocks("cloud") for block in settings):
+            return True
+        if any(os.path.lexists(folder / name) for name in ("terraform.tfstate", "terraform.tfstate.d")):
+            return True
+        sources = self.scan.remote_subfolders, self.scan.terragrunt_sources
+        is_called = any(self._is_named_in(folder, subfolders) for subfolders in sources)
+        return _configures_provider(module) and not is_called and not self.is_example(folder)
+
+    @remembered
+    def is_entry(self, folder: Path) -> bool:
+        """Whether a person or Terragrunt sets the folder's variables, which are then known in any plan."""
+        if self.is_root(folder) or self._is_named_in(folder, self.scan.terragrunt_sources):
+            return True
+        return not self.calls_to(folder) and self.is_example(folder)
+
+    @remembered
+    def has_unseen_callers(self, folder: Path) -> bool:
+        if self._is_named_in(folder, self.scan.remote_subfolders):
+            return not self.is_root(folder)
+        callers = (call.caller.folder for call in self.calls_to(folder))
+        return not self.is_entry(folder) and all(map(self.is_example, callers))
+
+    def _is_named_in(self, folder: Path, subfolders: set[str]) -> bool:
+        parts = folder.parts
+        return any("/".join(parts[start:]) in subfolders for start in range(len(parts)))
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    return entry.is_symlink() or entry.is_file()
+
+
+def _configures_provider(module: Module) -> bool:
+    # A block with nothing but an alias is how old child modules declared the providers that they expect.
+    names = ([getattr(item, "name", None) for item in d.block.items] for d in module.blocks("provider"))
+    return any(each != ["alias"] for each in names)
+
+
+def _reach(starts: list[Path], neighbours: Callable[[Path], Iterator[Path]]) -> list[Path]:
+    order, seen = list(starts), set(starts)
+    for folder in order:
+        for neighbour in neighbours(folder):
+            if neighbour not in seen:
+                seen.add(neighbour)
+                order.append(neighbour)
+    return order
