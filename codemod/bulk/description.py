@@ -1,5 +1,6 @@
 """The text of a pull request, for a reviewer who has never heard of this tool."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -45,6 +46,8 @@ removed {
 ```"""
 _SIGNATURE = "<sub>Written by tfmigrate-iam. Once you push to this branch, it leaves the branch to you.</sub>"
 
+_QUOTED = re.compile(r"(?<!\S)`([^`]+)`([.,:;]?)(?!\S)")
+
 T = TypeVar("T")
 
 
@@ -64,7 +67,7 @@ class _Writer:
         self._outcome = outcome
         self._root = root
         self._rows = rows
-        self._some_imported = any(migration.imported for migration in outcome.migrations)
+        self._some_imported = any(one.imported and one.new_addresses for one in outcome.migrations)
 
     def migration(self) -> list[str]:
         outcome = self._outcome
@@ -73,13 +76,17 @@ class _Writer:
             "not even for a moment: the new resources take over the grants that already exist.",
             self._why(),
             self._table("What changes", ["Old", "New"], outcome.migrations, self._migration_row),
+            "The diff may also raise a minimum version that the new code needs, or add `depends_on` so that "
+            "whatever uses a role still waits for its policies.",
             self._table("Left as it is", ["What", "Why", "What to do"], outcome.holds, self._hold_row),
+            "These could not be migrated safely and work as before. They need not delay this change: the advice is "
+            "for a later run of `tfmigrate-iam rewrite`." * bool(outcome.holds),
             self._unreadable(),
             self._table(
                 "Before you apply",
                 ["Where", "Note"],
                 outcome.notes,
-                lambda note: [self._place(note.path), text(note.text)],
+                lambda note: [self._place(note.path), _prose(note.text)],
             ),
             self._plan(),
             self._steps(),
@@ -117,13 +124,11 @@ class _Writer:
 
     def _plan(self) -> str:
         migrations = self._outcome.migrations
-        adopted = [migration for migration in migrations if not migration.imported]
+        adopted = [migration for migration in migrations if migration.new_addresses and not migration.imported]
         if not adopted:
             points = ["The new resources are **imported**: 0 to add, 0 to change, 0 to destroy."]
         else:
-            which = (
-                "are **created**" if len(adopted) == len(migrations) else "are imported, or **created** where marked"
-            )
+            which = "are **created**" if not self._some_imported else "are imported, or **created** where marked"
             points = [
                 f"The new resources {which}: 0 to change, 0 to destroy. Creating a grant that exists is harmless."
             ]
@@ -143,10 +148,10 @@ class _Writer:
     def _steps(self) -> str:
         migrations = self._outcome.migrations
         steps = ["Plan and apply in every environment that uses this code. The next plan is empty."]
-        if any(migration.imported for migration in migrations):
+        if self._some_imported:
             steps.append(
-                "Then delete the `import` blocks (`iam_migration_imports.tf`), by hand or with "
-                "`tfmigrate-iam cleanup`. They fail in a new environment, where there is nothing to import."
+                "Then delete the generated `iam_migration_imports` files, by hand or with "
+                "`tfmigrate-iam cleanup`. Their `import` blocks fail in a new environment."
             )
         if any(migration.rule == "policy-attachment" for migration in migrations):
             steps.append(
@@ -157,7 +162,7 @@ class _Writer:
 
     def _unreadable(self) -> str:
         def row(failure: Failure) -> list[str]:
-            return [self._place(failure.path, failure.line), text(failure.message)]
+            return [self._place(failure.path, failure.line), _prose(failure.message)]
 
         return self._table("Modules left untouched", ["Where", "Why"], self._outcome.failures, row)
 
@@ -171,7 +176,7 @@ class _Writer:
 
     def _hold_row(self, hold: Hold) -> list[str]:
         what = f"{code(hold.address)}<br>in {self._place(hold.path, hold.line)}"
-        return [what, f"{text(hold.reason)} ({code(hold.code)})", text(hold.remedy)]
+        return [what, f"{code(hold.code)}: {_prose(hold.reason)}", _prose(hold.remedy)]
 
     def _table(self, heading: str, header: list[str], items: Sequence[T], row: Callable[[T], list[str]]) -> str:
         if not items:
@@ -184,6 +189,15 @@ class _Writer:
 
     def _place(self, path: Path, line: int | None = None) -> str:
         return code(relative(path, self._root) + (f":{line}" if line else ""))
+
+
+def _prose(message: str) -> str:
+    """One of the engine's messages, which put code between backticks."""
+    parts = _QUOTED.split(message)
+    words = [text(parts[0])]
+    for quoted, punctuation, rest in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        words += [code(quoted) + punctuation, text(rest)]
+    return " ".join(filter(None, words))
 
 
 def _has_exclusive(migrations: Sequence[Migration]) -> bool:

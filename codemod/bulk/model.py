@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ..rewrite.outcome import FileChange
+
 MIGRATION_BRANCH = "tfmigrate-iam/migrate"
 CLEANUP_BRANCH = "tfmigrate-iam/cleanup"
 
@@ -78,7 +80,7 @@ class Result:
     migrated: int = 0
     held: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
-    diff: bytes = b""
+    files: list[FileChange] = field(default_factory=list)  # in a dry run; relative to the repository
     counts_towards_limit: bool = False
 
     @property

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from .. import markdown
 from ..rewrite.cleanup import clean_up
-from ..rewrite.diff import unified_diff
 from ..rewrite.engine import migrate
 from ..rewrite.options import Options
 from ..rewrite.outcome import Outcome
@@ -91,7 +90,7 @@ class _Opening:
             raise self._nothing_to_change()
         check_readable(outcome.files, root)
         if self._wishes.dry_run:
-            result.diff = unified_diff(outcome.files, root)
+            result.files = [file._replace(path=file.path.relative_to(root)) for file in outcome.files]
         return outcome
 
     def _nothing_to_change(self) -> _Done:
@@ -135,7 +134,7 @@ class _Opening:
         return True
 
     def _someone_elses_branch(self) -> _Done:
-        self._result.diff = b""
+        self._result.files = []
         if self._open:
             return _Done("edited", "Someone else has changed the branch, so it was left alone.")
         advice = "To propose the change anyway, choose another --branch."

@@ -1,5 +1,6 @@
 """A check on our own parser and writer by one that shares no code with them: python-hcl2."""
 
+import re
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from .model import BulkError
 from .seal import relative
 
 _ONE_PARSER = threading.Lock()
+_OTHER_LETTER = re.compile(r"[^\W\x00-\x7f]")
 
 
 def check_readable(files: Sequence[FileChange], root: Path) -> None:
@@ -28,6 +30,8 @@ def _reads(content: bytes) -> bool:
     import hcl2  # slow to load, and many runs change no file
 
     text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    # It takes any letter in a label, but only ASCII once we refer to that label.
+    text = _OTHER_LETTER.sub(lambda letter: f"_{ord(letter[0])}", text)
     with _ONE_PARSER:
         try:
             hcl2.loads(text)

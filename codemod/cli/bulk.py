@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 import click
 
 from ..bulk.model import CLEANUP_BRANCH, MIGRATION_BRANCH, BulkError
-from .bulk_report import Report
 from .options import exclude_option, rewrite_options
 from .terminal import printable
 
@@ -154,6 +153,7 @@ def _run(scope: Scope, make_work: Callable[["Session"], "Work"], diffs: bool = F
     from ..bulk import pool
     from ..bulk.selection import Selection, read_references, select
     from ..bulk.session import Session
+    from .bulk_report import Report
 
     report = Report(as_json=scope.output_format == "json", diffs=diffs)
     branch = scope.branch or (CLEANUP_BRANCH if scope.cleanup else MIGRATION_BRANCH)

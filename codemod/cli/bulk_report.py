@@ -6,11 +6,15 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import get_args
 
 import click
 
 from ..bulk.model import Result, Status
+from ..rewrite.diff import unified_diff
+from ..rewrite.outcome import ChangeSet, Outcome
+from .changes import print_diff
 from .terminal import echo, echo_data, printable
 
 JSON_VERSION = 1
@@ -63,9 +67,10 @@ class Report:
         if result.status in _UNLISTED:
             return
         name = printable(result.repository)
-        if result.diff:
+        if result.files:
             echo_data(f"# {name}\n")
-            click.echo(result.diff, nl=False)
+            here = tuple(file._replace(path=file.path.absolute()) for file in result.files)
+            print_diff(Outcome([ChangeSet((), here)]), [])
         status = click.style(result.status.ljust(_STATUS_WIDTH), fg=_colour(result))
         counts = [f"{result.migrated} migrated"] if result.migrated and result.status in _CARRY_THE_CHANGE else []
         counts += [f"{len(result.held)} held"] if result.held else []
@@ -78,7 +83,8 @@ class Report:
     def _record(self, result: Result) -> dict[str, object]:
         fields = ("repository", "status", "url", "detail", "migrated", "held", "unreadable", "needs_a_person")
         record = {name: getattr(result, name) for name in fields}
-        return record | {"diff": result.diff.decode(errors="surrogateescape")} if self._diffs else record
+        diff = unified_diff(result.files, Path())
+        return record | {"diff": diff.decode(errors="surrogateescape")} if self._diffs else record
 
     def _summarise(self, unvisited: int) -> None:
         total = self._counts.total()
