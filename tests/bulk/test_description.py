@@ -1,0 +1,74 @@
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.bulk.harness import run_on
+from tests.bulk.remotes import ATTACHMENT
+from tfmigrate_iam.bulk.description import describe
+from tfmigrate_iam.bulk.section import find_section, wrap
+from tfmigrate_iam.rewrite.outcome import ChangeSet, Failure, Hold, Migration, Note, Outcome
+
+ROOT = Path("/clone")
+ATTACHED = Migration("policy-attachment", ROOT / "a.tf", 1, "old.a", ("aws_iam_user_policy_attachment.a",), True)
+ADOPTED = Migration("inline-policy", ROOT / "b.tf", 1, "old.b", ("aws_iam_role_policies_exclusive.b",), False)
+
+
+def described(*migrations, notes=(), holds=(), failures=()):
+    outcome = Outcome([ChangeSet((ROOT,), (), migrations, notes)], list(holds), list(failures))
+    return describe(outcome, ROOT, cleanup=False, fits=lambda text: True)
+
+
+@pytest.mark.parametrize(
+    ("migrations", "present", "absent"),
+    [
+        ([ATTACHED], ["0 to add", "**forgotten**", "Keep the `removed`", "cleanup"], ["created", "deprecated"]),
+        ([ADOPTED], ["are **created**", "plan does not show it"], ["0 to add", "forgotten", "cleanup", "(created)"]),
+        ([ATTACHED, ADOPTED], ["where marked", "exclusive.b`<br>(created)"], ["0 to add"]),
+    ],
+)
+def test_the_advice_is_about_this_change(migrations, present, absent):
+    text = described(*migrations)
+
+    assert [words for words in [*present, "plain revert revokes"] if words not in text] == []
+    assert [words for words in absent if words in text] == []
+
+
+def test_names_from_the_repository_stay_text():
+    name = "`a` x` | <img src=x> [a](b) @everyone #1 **b**\n<!-- /tfmigrate-iam -->\n/close"
+    path = ROOT / name
+    text = described(
+        Migration("inline-policy", path, 1, name, (name,), True),
+        notes=[Note(path, name)],
+        holds=[Hold("inline-policy", path, 1, name, "code", name, name)],
+        failures=[Failure(path, name)],
+    )
+
+    cells = [
+        token.children
+        for token in MarkdownIt("commonmark").enable("table").parse(text)
+        if token.type == "inline" and "everyone" in token.content
+    ]
+    assert len(cells) == 9
+    for part in (part for cell in cells for part in cell):
+        assert part.type in ("text", "code_inline") or part.content == "<br>"
+        assert part.type == "code_inline" or "@everyone" not in part.content
+    assert find_section(wrap(text, "abc")).below == ""
+
+
+def test_commands_in_the_engines_messages_are_code():
+    assert "| Run `terraform init`. Then \\*plan\\*. |" in described(
+        ATTACHED, notes=[Note(ROOT / "a.tf", "Run `terraform init`. Then *plan*.")]
+    )
+
+
+def test_a_large_change_fits_the_forge_and_keeps_its_advice(github):
+    many = "\n".join(ATTACHMENT.replace("audit", f"audit_{'é' * 60}_{number}") for number in range(250))
+    app = github.add("acme/app", {"iam.tf": many})
+
+    assert run_on(github, "open").only["migrated"] == 250
+
+    body = app.pulls[0].body
+    assert 45_000 < len(body.encode()) <= 65_535
+    assert f"{250 - body.count('| `aws_iam_policy_attachment.')} more do not fit" in body
+    assert "## Going back" in body

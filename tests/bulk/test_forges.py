@@ -1,0 +1,186 @@
+"""What each forge's adapter must get right, against its stand-in."""
+
+import pytest
+
+from tests.bulk.harness import run_on
+from tests.bulk.remotes import ATTACHMENT, BRANCH, NEEDS_NOTHING, NEEDS_WORK
+from tests.bulk.stand_ins import SERVER_TIME, Pull, answer
+
+PULLS = "/(pulls|merge_requests)$"
+
+
+def test_opens_one_pull_request_where_there_is_work_on_every_page(forge):
+    app = forge.add("acme/app", NEEDS_WORK, default_branch="release/trunk")
+    forge.add("acme/archived", NEEDS_WORK, archived=True)
+    forge.add("acme/clean", NEEDS_NOTHING)
+    forge.add("acme/empty", {})
+    forge.add("acme/fork", NEEDS_WORK, fork=True)
+
+    run = run_on(forge, "open", "--draft", "--label=iam", "--reviewer=@reviewer, bot", "--title=Tidy IAM")
+
+    assert run.exit_code == 0
+    assert {name: (record["status"], record["detail"]) for name, record in run.records.items()} == {
+        "acme/app": ("opened", ""),
+        "acme/archived": ("skipped", "archived"),
+        "acme/clean": ("nothing-to-do", ""),
+        "acme/empty": ("skipped", "empty"),
+        "acme/fork": ("skipped", "fork"),
+    }
+    (pull,) = app.pulls
+    assert (pull.branch, pull.base, pull.title, pull.draft) == (BRANCH, "release/trunk", "Tidy IAM", True)
+    assert (pull.labels, pull.reviewers) == (["iam"], ["reviewer"])
+    assert forge.pushes == 1
+
+
+def test_a_second_run_writes_nothing(forge):
+    forge.add("acme/app", NEEDS_WORK)
+    wishes = ("--label=iam", "--reviewer=reviewer")
+    first = run_on(forge, "open", *wishes)
+    forge.calls.clear()
+
+    second = run_on(forge, "open", *wishes)
+
+    assert (second.only["status"], second.only["url"]) == ("up-to-date", first.only["url"])
+    assert (forge.writes, forge.pushes) == ([], 1)
+
+
+def test_new_work_updates_the_description_and_keeps_what_people_added(forge):
+    app = forge.add("acme/app", NEEDS_WORK)
+    run_on(forge, "open")
+    (pull,) = app.pulls
+    pull.body = f"Ticket 12\n\n{pull.body}\n\nPlan looks fine.".replace("\n", "\r\n")  # as a browser saves it
+    pull.reviewers.append("owner")
+    app.remote.commit({"audit.tf": ATTACHMENT})
+
+    assert run_on(forge, "open", "--reviewer=reviewer").only["status"] == "updated"
+
+    assert app.pulls == [pull]
+    assert pull.body.startswith("Ticket 12\r\n") and pull.body.endswith("\r\nPlan looks fine.")
+    assert pull.body.count("## What changes") == 1 and "aws_iam_policy_attachment.audit" in pull.body
+    assert pull.reviewers == ["owner", "reviewer"]
+
+
+def test_status_and_close_tell_the_states_apart(forge):
+    projects = {state: forge.add(f"acme/{state}", NEEDS_WORK) for state in ("open", "merged", "closed")}
+    run_on(forge, "open")
+    for state, project in projects.items():
+        project.pulls[0].state = state
+    forge.add("acme/none", NEEDS_NOTHING)
+
+    assert run_on(forge, "status").statuses == {f"acme/{state}": state for state in (*projects, "none")}
+    assert run_on(forge, "close", "--include=open").only["status"] == "withdrawn"
+    assert projects["open"].pulls[0].state == "closed"
+    assert list(projects["open"].remote.branches()) == ["main"]
+    assert run_on(forge, "open", "--include=open").only["status"] == "closed"
+
+
+def test_a_pull_request_from_a_fork_is_not_mistaken_for_ours(forge):
+    app = forge.add("acme/app", NEEDS_WORK)
+    app.pulls.append(Pull(1, BRANCH, "main", "Theirs", "", state="closed", from_fork=True))
+
+    assert run_on(forge, "open").only["status"] == "opened"
+
+
+def test_one_that_already_exists_is_taken_over(forge):
+    app = forge.add("acme/app", NEEDS_WORK)
+    run_on(forge, "open")
+    forge.fail("GET", PULLS, lambda: answer([]))  # as if another run opened it just after we looked
+
+    run = run_on(forge, "open")
+
+    assert forge.writes[-1].status == {"github": 422, "gitlab": 409}[forge.forge]
+    assert (run.exit_code, len(app.pulls)) == (0, 1)
+    assert run.only["url"].endswith("/1")
+
+
+@pytest.mark.parametrize(("after_acting", "attempts"), [(True, 1), (False, 2)])
+def test_looks_before_it_repeats_a_create_that_got_a_5xx(forge, after_acting, attempts):
+    app = forge.add("acme/app", NEEDS_WORK)
+    forge.fail("POST", PULLS, lambda: answer({}, 502), after_acting=after_acting)
+
+    assert run_on(forge, "open").only["status"] == "opened"
+    assert (len(forge.writes), len(app.pulls)) == (attempts, 1)
+
+
+def used_up(seconds):
+    headers = {"X_RateLimit_Remaining": 0, "X_RateLimit_Reset": SERVER_TIME + seconds}
+    return answer({"message": "API rate limit exceeded"}, 403, **headers)
+
+
+@pytest.mark.parametrize(
+    ("respond", "seconds", "said"),
+    [
+        pytest.param(lambda: used_up(1800), 1801, "30 min", id="hourly quota"),
+        pytest.param(lambda: answer({}, 403, Retry_After=90), 90, "90 s", id="403 with a time"),
+        pytest.param(lambda: answer({}, 429, Retry_After=30), 30, "30 s", id="429 with a time"),
+        pytest.param(lambda: answer({"message": "A secondary rate limit."}, 403), 60, "60 s", id="no time"),
+    ],
+)
+def test_waits_out_a_rate_limit_and_says_so(forge, clock, respond, seconds, said):
+    app = forge.add("acme/app", NEEDS_WORK)
+    forge.fail("POST", PULLS, respond)
+
+    run = run_on(forge, "open")
+
+    assert (run.exit_code, len(app.pulls), clock.time) == (0, 1, seconds)
+    assert f"rate limit is reached: waiting {said}." in run.stderr
+
+
+def test_a_refusal_is_not_retried_and_stops_only_its_repository(forge, clock):
+    forge.add("acme/a", NEEDS_WORK)
+    forge.add("acme/b", NEEDS_WORK)
+    forge.fail("POST", PULLS, lambda: answer({"message": "You may not do that."}, 403))
+
+    run = run_on(forge, "open", "--jobs=1")
+
+    assert (run.exit_code, run.statuses) == (1, {"acme/a": "failed", "acme/b": "opened"})
+    assert run.records["acme/a"]["detail"].endswith("403 You may not do that.")
+    assert run_on(forge, "status").statuses == {"acme/a": "pushed", "acme/b": "open"}
+    assert run_on(forge, "open").statuses == {"acme/a": "opened", "acme/b": "up-to-date"}
+    assert forge.pushes == 2
+
+
+def test_github_gets_one_write_a_second(github, clock):
+    for name in "abc":
+        github.add(f"acme/{name}", NEEDS_WORK)
+
+    run_on(github, "open", "--label=iam")
+
+    assert (len(github.writes), clock.time) == (6, 5)
+
+
+def test_github_asks_a_team_once_and_does_not_nag_after_a_review(github):
+    app = github.add("acme/app", NEEDS_WORK)
+    run_on(github, "open", "--reviewer=acme/security")
+    (pull,) = app.pulls
+    assert run_on(github, "open", "--reviewer=acme/security").only["status"] == "up-to-date"
+    assert pull.reviewers == ["acme/security"]
+    pull.reviewers, pull.reviewed_by = [], ["Reviewer"]
+
+    run_on(github, "open", "--reviewer=acme/security", "--reviewer=reviewer", "--reviewer=owner")
+
+    assert pull.reviewers == ["owner"]
+
+
+def test_github_lists_the_private_repositories_of_the_tokens_owner(github):
+    github.add("bot/private", NEEDS_NOTHING, private=True)
+    github.add("someone/public", NEEDS_NOTHING)
+
+    assert list(run_on(github, "status", "--user", "bot", "--user", "someone").records) == [*github.projects]
+
+
+def test_gitlab_goes_into_subgroups(gitlab):
+    gitlab.add("acme/team/app", NEEDS_WORK)
+
+    assert run_on(gitlab, "open").statuses == {"acme/team/app": "opened"}
+    assert run_on(gitlab, "status", "--repo", "acme/team/app").only["status"] == "open"
+    assert run_on(gitlab, "status", "--org", "acme/team").only["status"] == "open"
+
+
+def test_an_unknown_reviewer_fails_but_keeps_the_link(gitlab):
+    gitlab.add("acme/app", NEEDS_WORK)
+
+    record = run_on(gitlab, "open", "--reviewer=nobody").only
+
+    assert (record["status"], record["detail"]) == ("failed", "GitLab has no user nobody to ask for a review.")
+    assert record["url"].endswith("/merge_requests/1")

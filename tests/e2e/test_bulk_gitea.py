@@ -1,0 +1,148 @@
+"""`bulk` against a real Gitea."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from itertools import count
+
+import pytest
+import requests
+
+from tests.bulk.gitea_server import running_gitea
+from tests.bulk.harness import home, run_on
+from tests.bulk.remotes import ATTACHMENT, BRANCH, NEEDS_NOTHING, NEEDS_WORK, Remote
+
+__all__ = ["home"]
+
+pytestmark = pytest.mark.e2e
+
+_numbers = count()
+
+
+@pytest.fixture(scope="module")
+def gitea(tmp_path_factory):
+    with running_gitea(tmp_path_factory.mktemp("gitea"), page_size=2) as server:
+        yield server
+
+
+class Organisation:
+    def __init__(self, gitea):
+        self.gitea = gitea
+        self.name = f"acme{next(_numbers)}"
+        gitea.call("POST", "orgs", username=self.name)
+
+    def add(self, name, files, default_branch="main"):
+        self.gitea.call("POST", f"orgs/{self.name}/repos", name=name, private=True, default_branch=default_branch)
+        remote = Remote(self.gitea.remote(f"{self.name}/{name}"), default_branch)
+        if files:
+            remote.commit(files)
+            eventually(lambda: not self.call("GET", name)["empty"])
+        return remote
+
+    def call(self, method, path, **body):
+        return self.gitea.call(method, f"repos/{self.name}/{path}", **body)
+
+    def pulls(self, name):
+        return self.call("GET", f"{name}/pulls?state=all")
+
+    def run(self, command, *arguments):
+        run = run_on(self.gitea, command, "--org", self.name, *arguments)
+        assert self.gitea.token not in run.stdout + run.stderr
+        statuses = {name.partition("/")[2]: status for name, status in run.statuses.items()}
+        assert "failed" not in statuses.values(), run.stdout
+        return statuses
+
+
+@pytest.fixture
+def acme(gitea, home, monkeypatch):
+    monkeypatch.setenv("GITEA_TOKEN", gitea.token)
+    return Organisation(gitea)
+
+
+def eventually(condition):
+    """Gitea does some of its work in queues."""
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_an_organisation_and_a_second_run(acme, gitea):
+    app = acme.add("app", NEEDS_WORK, default_branch="trunk")
+    acme.add("clean", NEEDS_NOTHING)
+    acme.add("empty", {})
+    acme.add("old", NEEDS_WORK)
+    acme.call("PATCH", "old", archived=True)
+    acme.call("PUT", "app/topics/terraform")
+    gitea.call("POST", "admin/users", username="reviewer", email="reviewer@example.com", password="not-a-secret")
+    acme.call("PUT", "app/collaborators/reviewer", permission="write")
+    for label in ("a", "b", "shared"):  # the last is on a second page
+        shared = gitea.call("POST", f"orgs/{acme.name}/labels", name=label, color="#000000")
+    wishes = ("--draft", "--label=shared", "--label=new", "--reviewer=reviewer", f"--reviewer={acme.name}/Owners")
+    others = {"clean": "nothing-to-do", "empty": "skipped", "old": "skipped"}
+
+    assert acme.run("open", "--dry-run", *wishes) == {"app": "would-open", **others}
+    assert list(app.branches()) == ["trunk"]
+    assert acme.run("open", *wishes) == {"app": "opened", **others}
+
+    (pull,) = acme.pulls("app")
+    assert (pull["base"]["ref"], pull["draft"], pull["requested_reviewers"][0]["login"]) == ("trunk", True, "reviewer")
+    labels = {label["name"]: label["id"] for label in pull["labels"]}
+    assert labels.keys() == {"shared", "new"} and labels["shared"] == shared["id"]
+    assert "managed_policy_arns" not in app.read("show", f"{BRANCH}:iam.tf")
+    before = app.branches()
+    assert acme.run("open", *wishes) == {"app": "up-to-date", **others}
+    assert (app.branches(), len(acme.pulls("app"))) == (before, 1)
+    assert acme.run("status", "--topic=terraform") == {"app": "draft"}
+
+
+def test_new_work_a_colleagues_commit_and_closing(acme):
+    ours, theirs = acme.add("ours", NEEDS_WORK), acme.add("theirs", NEEDS_WORK)
+    acme.run("open")
+    commit = theirs.commit({"notes.md": "Mine\n"}, BRANCH)
+    for remote in (ours, theirs):
+        remote.commit({"audit.tf": ATTACHMENT})
+
+    assert acme.run("open") == {"ours": "updated", "theirs": "edited"}
+    assert "aws_iam_policy_attachment.audit" in acme.pulls("ours")[0]["body"]
+    assert acme.run("close") == {"ours": "withdrawn", "theirs": "withdrawn"}
+    assert acme.run("open") == {"ours": "closed", "theirs": "closed"}
+    assert (list(ours.branches()), theirs.branches()[BRANCH]) == (["main"], commit)
+
+
+def test_merging_and_the_follow_up(acme):
+    app = acme.add("app", NEEDS_WORK)
+    acme.run("open")
+
+    def merged():
+        url = f"{acme.gitea.url}/api/v1/repos/{acme.name}/app/pulls/1/merge"
+        how = {"Do": "squash", "delete_branch_after_merge": True}
+        return requests.post(url, json=how, auth=("admin", acme.gitea.token), timeout=60).ok
+
+    eventually(merged)
+
+    assert acme.run("open") == {"app": "merged"}
+    assert acme.run("open", "--cleanup") == {"app": "opened"}
+    assert app.read("diff", "--name-status", "main", "tfmigrate-iam/cleanup") == "D\tiam_migration_imports.tf"
+
+
+@pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM], ids=["SIGKILL", "SIGTERM"])
+def test_a_killed_run_is_finished_by_the_next(acme, home, ending):
+    remotes = {name: acme.add(name, NEEDS_WORK) for name in "abc"}
+    command = [sys.executable, "-c", "from tfmigrate_iam.cli.main import main; main()", "bulk", "open", "--jobs=1"]
+    selection = ["--forge=gitea", "--url", acme.gitea.url, "--org", acme.name, "--label=iam"]
+
+    with subprocess.Popen([*command, *selection], start_new_session=True, stderr=subprocess.PIPE) as process:
+        eventually(lambda: BRANCH in remotes["b"].branches())
+        os.killpg(process.pid, ending)
+        assert b"Traceback" not in process.stderr.read()
+
+    assert process.returncode != 0 and acme.pulls("c") == []
+    assert ending == signal.SIGKILL or list((home / "tmp").glob("tfmigrate-iam-*")) == []
+    pushed = remotes["b"].branches()
+    assert acme.run("open", "--label=iam")["a"] == "up-to-date"
+    for name in remotes:
+        assert [[label["name"] for label in pull["labels"]] for pull in acme.pulls(name)] == [["iam"]]
+    assert remotes["b"].branches() == pushed
