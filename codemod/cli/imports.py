@@ -12,7 +12,7 @@ from ..rewrite.imports_file import add_imports
 from ..rewrite.outcome import ChangeSet, Failure, Outcome
 from ..rewrite.writer import write as write_outcome
 from ..terraform.files import InputError, SourceFile, is_config_file, read_bytes
-from ..terraform.json_syntax import as_native
+from ..terraform.json_syntax import JsonFile
 from .changes import print_failures
 from .formats.common import counted, relative
 from .plan_input import plan_input, read_plan_argument, refuse, refusing_bad_input, root_module
@@ -68,9 +68,8 @@ def _undeclared(folder: Path, found: list[Import]) -> str | None:
     """A resource or module call that the imports need and the folder lacks, as the wrong folder would."""
     declared = set()
     for path in folder.iterdir():
-        if is_config_file(path.name):
-            text = decode(read_bytes(path))
-            file = SourceFile(path, as_native(path, text) if path.suffix == ".json" else text)
+        if is_config_file(path.name) and path.is_file():
+            file = (JsonFile if path.suffix == ".json" else SourceFile)(path, decode(read_bytes(path)))
             declared |= {declaration.address for declaration in file.declarations}
     needed = (".".join(each.address.partition("[")[0].split(".")[:2]) for each in found)
     return next((address for address in needed if address not in declared), None)

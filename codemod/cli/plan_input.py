@@ -36,10 +36,10 @@ def plan_input(command: Callable[..., None]) -> Callable[..., None]:
 
 def root_module(plan: str, chdir: Path | None) -> Path:
     beside = Path(plan).parent
-    return chdir or (beside if holds_code(beside) else Path())
+    return chdir or (beside if _holds_code(beside) else Path())
 
 
-def holds_code(folder: Path) -> bool:
+def _holds_code(folder: Path) -> bool:
     return os.access(folder, os.R_OK) and any(map(is_config_file, os.listdir(folder)))
 
 
