@@ -20,14 +20,15 @@ CLEANUP_COMMIT = """\
 They have done their work, and they would fail in a new environment,
 where there is nothing to import."""
 
-_WHY = {
-    "policy-attachment": (
-        "`aws_iam_policy_attachment` owns its policy across the whole account: an apply detaches the policy from "
-        "every role, user and group that it does not list. Its replacements manage only their own attachment."
-    ),
-    "inline-policy": "The AWS provider has deprecated `inline_policy` on `aws_iam_role`.",
-    "managed-policy-arns": "The AWS provider has deprecated `managed_policy_arns` on `aws_iam_role`.",
-}
+_ARGUMENTS = {"inline-policy": "`inline_policy`", "managed-policy-arns": "`managed_policy_arns`"}
+_ATTACHMENT_TROUBLE = (
+    "`aws_iam_policy_attachment` owns its policy across the whole account: an apply detaches the policy from "
+    "every role, user and group that it does not list. Its replacements manage only their own attachment."
+)
+_HOLDS_INTRODUCTION = (
+    "These could not be migrated safely, and work as before. They need not delay this change: "
+    "the advice is for a later run of `tfmigrate-iam rewrite`."
+)
 _GOING_BACK = """\
 ## Going back
 
@@ -37,7 +38,7 @@ each new resource, in its module, and check that the plan destroys nothing:
 
 ```hcl
 removed {
-  from = TYPE.NAME
+  from = aws_iam_role_policy_attachment.example
 
   lifecycle {
     destroy = false
@@ -67,6 +68,7 @@ class _Writer:
         self._outcome = outcome
         self._root = root
         self._rows = rows
+        self._rules = {migration.rule for migration in outcome.migrations}
         self._some_imported = any(one.imported and one.new_addresses for one in outcome.migrations)
 
     def migration(self) -> list[str]:
@@ -75,15 +77,15 @@ class _Writer:
             "This moves AWS IAM grants to resources of their own. **Applying it changes nobody's permissions**, "
             "not even for a moment: the new resources take over the grants that already exist.",
             self._why(),
-            self._table("What changes", ["Old", "New"], outcome.migrations, self._migration_row),
+            self._table("What changes", ["Old", "New", "In the plan"], outcome.migrations, self._migration_row),
             "The diff may also raise a minimum version that the new code needs, or add `depends_on` so that "
             "whatever uses a role still waits for its policies.",
-            self._table("Left as it is", ["What", "Why", "What to do"], outcome.holds, self._hold_row),
-            "These could not be migrated safely and work as before. They need not delay this change: the advice is "
-            "for a later run of `tfmigrate-iam rewrite`." * bool(outcome.holds),
+            self._table(
+                "Left as it is", ["What", "Why", "What to do"], outcome.holds, self._hold_row, _HOLDS_INTRODUCTION
+            ),
             self._unreadable(),
             self._table(
-                "Before you apply",
+                "Before you plan",
                 ["Where", "Note"],
                 outcome.notes,
                 lambda note: [self._place(note.path), _prose(note.text)],
@@ -116,10 +118,13 @@ class _Writer:
         ]
 
     def _why(self) -> str:
-        rules = {migration.rule for migration in self._outcome.migrations}
-        reasons = [reason for rule, reason in _WHY.items() if rule in rules]
+        reasons = [_ATTACHMENT_TROUBLE] if "policy-attachment" in self._rules else []
+        if arguments := [argument for rule, argument in _ARGUMENTS.items() if rule in self._rules]:
+            reasons.append(f"The AWS provider has deprecated {' and '.join(arguments)} on `aws_iam_role`.")
         if _has_exclusive(self._outcome.migrations):
-            reasons.append("The `*_exclusive` resources keep removing policies that are added to a role by hand.")
+            reasons[-1] += (
+                " The `*_exclusive` resources take over the job of removing policies that the code does not list."
+            )
         return "## Why\n\n" + "\n".join(f"- {reason}" for reason in reasons)
 
     def _plan(self) -> str:
@@ -128,16 +133,16 @@ class _Writer:
         if not adopted:
             points = ["The new resources are **imported**: 0 to add, 0 to change, 0 to destroy."]
         else:
-            which = "are **created**" if not self._some_imported else "are imported, or **created** where marked"
+            which = "imported or **created**, as the table says" if self._some_imported else "**created**"
             points = [
-                f"The new resources {which}: 0 to change, 0 to destroy. Creating a grant that exists is harmless."
+                f"The new resources are {which}: 0 to change, 0 to destroy. Creating a grant that exists is harmless."
             ]
         if _has_exclusive(adopted):
             points.append(
                 "A created `*_exclusive` resource removes any policy that was added to its role outside this code, "
                 "as the old argument did, but the plan does not show it. `tfmigrate-iam verify PLAN` does."
             )
-        if any(migration.rule == "policy-attachment" for migration in migrations):
+        if "policy-attachment" in self._rules:
             points.append(
                 "Each old attachment is **forgotten**, not destroyed. A warning that it will no longer be managed "
                 "is expected."
@@ -146,14 +151,13 @@ class _Writer:
         return "## The plan to expect\n\n" + "\n".join(f"- {point}" for point in points)
 
     def _steps(self) -> str:
-        migrations = self._outcome.migrations
         steps = ["Plan and apply in every environment that uses this code. The next plan is empty."]
         if self._some_imported:
             steps.append(
                 "Then delete the generated `iam_migration_imports` files, by hand or with "
                 "`tfmigrate-iam cleanup`. Their `import` blocks fail in a new environment."
             )
-        if any(migration.rule == "policy-attachment" for migration in migrations):
+        if "policy-attachment" in self._rules:
             steps.append(
                 "Keep the `removed` blocks. Without them, an environment that has not applied this change would "
                 "detach the policy from everyone in its account."
@@ -167,22 +171,23 @@ class _Writer:
         return self._table("Modules left untouched", ["Where", "Why"], self._outcome.failures, row)
 
     def _migration_row(self, migration: Migration) -> list[str]:
-        argument = {"inline-policy": "`inline_policy` of ", "managed-policy-arns": "`managed_policy_arns` of "}
-        old = f"{argument.get(migration.rule, '')}{code(migration.address)}<br>in {self._place(migration.path)}"
-        new = [code(address) for address in migration.new_addresses] or ["nothing: it grants nothing"]
-        if migration.new_addresses and not migration.imported and self._some_imported:
-            new.append("(created)")
-        return [old, "<br>".join(new)]
+        argument = f"{_ARGUMENTS[migration.rule]} of " if migration.rule in _ARGUMENTS else ""
+        old = f"{argument}{code(migration.address)}<br>{self._place(migration.path)}"
+        if not migration.new_addresses:
+            return [old, "nothing is needed", ""]
+        return [old, "<br>".join(map(code, migration.new_addresses)), "imported" if migration.imported else "created"]
 
     def _hold_row(self, hold: Hold) -> list[str]:
-        what = f"{code(hold.address)}<br>in {self._place(hold.path, hold.line)}"
+        what = f"{code(hold.address)}<br>{self._place(hold.path, hold.line)}"
         return [what, f"{code(hold.code)}: {_prose(hold.reason)}", _prose(hold.remedy)]
 
-    def _table(self, heading: str, header: list[str], items: Sequence[T], row: Callable[[T], list[str]]) -> str:
+    def _table(
+        self, heading: str, header: list[str], items: Sequence[T], row: Callable[[T], list[str]], introduction: str = ""
+    ) -> str:
         if not items:
             return ""
         shown = items[: self._rows]
-        parts = [f"## {heading}", table(header, map(row, shown)) if shown else ""]
+        parts = [f"## {heading}", introduction, table(header, map(row, shown)) if shown else ""]
         if len(shown) < len(items):
             parts.append(f"{len(items) - len(shown)} more do not fit here. `tfmigrate-iam rewrite --check` lists all.")
         return "\n\n".join(filter(None, parts))

@@ -23,8 +23,8 @@ def described(*migrations, notes=(), holds=(), failures=()):
     ("migrations", "present", "absent"),
     [
         ([ATTACHED], ["0 to add", "**forgotten**", "Keep the `removed`", "cleanup"], ["created", "deprecated"]),
-        ([ADOPTED], ["are **created**", "plan does not show it"], ["0 to add", "forgotten", "cleanup", "(created)"]),
-        ([ATTACHED, ADOPTED], ["where marked", "exclusive.b`<br>(created)"], ["0 to add"]),
+        ([ADOPTED], ["are **created**", "plan does not show it"], ["0 to add", "forgotten", "cleanup", "imported"]),
+        ([ATTACHED, ADOPTED], ["attachment.a` | imported", "exclusive.b` | created"], ["0 to add"]),
     ],
 )
 def test_the_advice_is_about_this_change(migrations, present, absent):
