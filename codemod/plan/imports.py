@@ -58,7 +58,8 @@ def _adopted(change: Change, live: Live) -> Grant | None:
     """The grant that a create takes over. For an exclusive set, it names no policy."""
     if (shape := EXCLUSIVE.get(change.type)) and change.after:
         name = name_in(change.after, shape.principal)
-        if name and live.may_exist(live.accounts.scope(change), shape.kind, name):
+        # A principal that the plan does not make must exist already, or the create would fail too.
+        if name and not live.is_yet_to_be_made(live.accounts.scope(change), shape.kind, name):
             return Grant(shape.kind, name, shape.relation, None)
     elif change.type in SINGLE:
         (grant,) = grants_of(change.type, change.after)

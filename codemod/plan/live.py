@@ -35,15 +35,11 @@ class Live:
         self._sightings: dict[tuple[Holder, Relation, str | None], dict[Scope, Sighting]] = defaultdict(dict)
         self._held: dict[tuple[Scope, Holder, Relation], dict[str | None, Grant]] = defaultdict(dict)
         self._holders: dict[str | None, dict[tuple[Scope, Holder], Grant]] = defaultdict(dict)
-        self._existing: dict[Holder, set[Scope]] = defaultdict(set)
+        self._planned: dict[Holder, set[Scope]] = defaultdict(set)
         self._fully_listed: set[tuple[Scope, Holder, Relation]] = set()
         self._all_holders_listed: set[tuple[Scope, str | None]] = set()
         for change in plan.changes:
             self._learn(change)
-        for source in plan.data_sources:
-            if (kind := PRINCIPALS.get(source.type)) and source.before:
-                name = source.before.text("name" if kind == "role" else f"{kind}_name")
-                self._existing[_holder(kind, name)].add(self.accounts.scope(source))
 
     def find(self, scope: Scope, grant: Grant) -> tuple[Presence, str | None]:
         """Whether the grant exists, and the document that it has now."""
@@ -72,8 +68,8 @@ class Live:
     def holders_of(self, arn: str | None) -> list[tuple[Scope, Grant]]:
         return [(scope, grant) for (scope, _), grant in self._holders.get(arn, {}).items()]
 
-    def may_exist(self, scope: Scope, kind: str, name: str | None) -> bool:
-        return any(may_be_same(scope, other) for other in self._existing.get(_holder(kind, name), ()))
+    def is_yet_to_be_made(self, scope: Scope, kind: str, name: str | None) -> bool:
+        return any(may_be_same(scope, other) for other in self._planned.get(_holder(kind, name), ()))
 
     def _learn(self, change: Change) -> None:
         if not change.type.startswith("aws_iam_"):
@@ -81,13 +77,13 @@ class Live:
         scope = self.accounts.scope(change)
         if change.before is None:
             if change.after and (kind := PRINCIPALS.get(change.type)):  # yet to be made, so it holds nothing
-                self._list_fully(scope, kind, name_in(change.after, "name"), "managed", "inline", "group")
+                name = name_in(change.after, "name")
+                self._planned[_holder(kind, name)].add(scope)
+                self._list_fully(scope, kind, name, "managed", "inline", "group")
             return
         refreshed = change.refreshed and not change.deposed
         for grant in grants_of(change.type, change.before):
             self._see(scope, Sighting(grant, refreshed))
-        if kind := PRINCIPALS.get(change.type):
-            self._existing[_holder(kind, change.before.text("name"))].add(scope)
         if refreshed and scope:
             self._learn_limits(scope, change.type, change.before)
 
@@ -112,7 +108,6 @@ class Live:
         holder = _holder(grant.kind, grant.principal)
         sightings = self._sightings[holder, grant.relation, grant.policy]
         sightings[scope] = max(sighting, sightings.get(scope, sighting), key=_worth)
-        self._existing[holder].add(scope)
         if sighting.refreshed and scope:
             self._held[scope, holder, grant.relation][grant.policy] = grant
             if grant.relation == "managed":

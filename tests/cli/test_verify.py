@@ -62,7 +62,7 @@ def test_a_safe_plan_gets_one_line_and_its_caveats_go_to_standard_error():
     old = forget("aws_iam_policy_attachment.old", policy_arn=ARN, users=["ana"])
     result = verify(plan_json(old, create("aws_iam_user_policy_attachment.new", user="ana", policy_arn=ARN)))
     assert (result.exit_code, result.stdout) == (0, "No permission changes, and nothing is destroyed.\n")
-    assert "without refreshing" in result.stderr
+    assert "may not have refreshed" in result.stderr
 
 
 def test_json():

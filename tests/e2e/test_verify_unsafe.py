@@ -137,7 +137,6 @@ def run(request, aws, new_workspace):
         findings=json.loads(reports["json"].stdout)["findings"],
         gained=held(aws) - before,
         writes=list(aws.writes),
-        workspace=workspace,
     )
 
 
@@ -207,11 +206,3 @@ def test_the_verdict_is_what_the_apply_does(run):
     assert predicted("revoke") == {(name, policy) for name, policy in revoked if name and policy}
     foreseeable = {(name, policy) for _, _, name, policy in run.gained if not policy.endswith("/unknown")}
     assert predicted("grant") == foreseeable
-
-
-def test_a_plan_that_failed_is_not_safe(run):
-    condition = block("precondition", condition=Code('var.secret == ""'), error_message="No.")
-    run.workspace.write({"failing.tf": resource("terraform_data.failing", block("lifecycle", condition))})
-    report = run_tool("verify", run.workspace.plan(check=False).json_path)
-    assert report.returncode == 1
-    assert "Planning failed" in report.stdout

@@ -2,7 +2,6 @@ import pytest
 
 from tests.support.plans import (
     AWAY,
-    HOME,
     UNKNOWN,
     change,
     create,
@@ -46,7 +45,7 @@ def test_what_is_new_is_not_imported():
 
 def test_nor_what_a_namesake_in_another_account_holds():
     away = role("app", [ARN], account=AWAY, provider="aws.away")
-    assert found(away, role("other"), ATTACH, EXCLUSIVE, providers={"aws": {}, "aws.away": {}}) == ([], [])
+    assert found(away, role("other"), ATTACH, providers={"aws": {}, "aws.away": {}}) == ([], [])
 
 
 def test_a_grant_whose_account_is_in_doubt_is_left_for_the_import_to_prove():
@@ -54,10 +53,8 @@ def test_a_grant_whose_account_is_in_doubt_is_left_for_the_import_to_prove():
     assert found(old, ATTACH, providers={"aws": {}, "aws.away": {}}) == ([f"app/{ARN}"], [])
 
 
-def test_a_data_source_shows_that_a_role_exists():
-    values = {"name": "app", "arn": f"arn:aws:iam::{HOME}:role/app"}
-    source = {"address": "data.aws_iam_role.app", "type": "aws_iam_role", "values": values}
-    assert found(EXCLUSIVE, data=[source]) == (["app"], [])
+def test_the_exclusive_set_of_a_role_from_outside_the_configuration():
+    assert found(EXCLUSIVE) == (["app"], [])
 
 
 def test_nothing_is_imported_for_a_role_that_is_replaced():

@@ -184,6 +184,12 @@ class TestAccounts:
         providers = {"aws": {}, "aws.away": assume}
         assert effects(role("app", [ARN]), attach(provider="aws.away"), providers=providers) == [("grant", ARN)]
 
+    def test_so_does_a_data_source(self):
+        values = {"arn": f"arn:aws:sts::{HOME}:assumed-role/admin/ci"}
+        source = {"address": "data.aws_caller_identity.a", "type": "aws_caller_identity", "values": values}
+        changes = role("app", [ARN]), attach(provider="aws.away")
+        assert effects(*changes, providers=TWO_PROVIDERS, data=[source | {"provider": "aws.away"}]) == []
+
     def test_a_forgotten_attachment_could_be_in_either(self):
         assert effects(old_attachment(roles=["app"]), attach(), providers=TWO_PROVIDERS) == [("unknown", ARN)]
 

@@ -65,13 +65,13 @@ def role(name, arns=(), inline=None, account=HOME, address=None, **options):
 def plan_json(*changes, providers=None, secrets=None, data=(), **top):
     """`providers` maps each key to its expressions, and `secrets` each sensitive variable to its value."""
     root = {"variables": {name: {"sensitive": True} for name in secrets or {}}}
-    for entry in changes:
+    for entry in (*changes, *data):
         if entry["provider"]:
-            *path, resource_type, label = re.sub(r"\[.*?\]", "", entry["address"]).split(".")
+            path, address = re.fullmatch(r"((?:module\.\w+\.)*)(.*)", re.sub(r"\[.*?\]", "", entry["address"])).groups()
             module = root
-            for name in path[1::2]:
+            for name in path.split(".")[1::2]:
                 module = module.setdefault("module_calls", {}).setdefault(name, {"module": {}})["module"]
-            resource = {"address": f"{resource_type}.{label}", "provider_config_key": entry["provider"]}
+            resource = {"address": address, "provider_config_key": entry["provider"]}
             module.setdefault("resources", []).append(resource)
     configured = {
         key: {"full_name": "registry.terraform.io/hashicorp/aws", "expressions": expressions}

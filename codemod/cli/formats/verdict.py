@@ -81,7 +81,7 @@ def caveats(verdict: Verdict) -> list[str]:
     if verdict.unrefreshed:
         notes.append(
             f"For {counted(len(verdict.unrefreshed), 'adopted grant')}, the only evidence is the state of a resource "
-            "that Terraform forgets without refreshing it. A grant that was revoked by hand since would come back. "
+            "that Terraform forgets and may not have refreshed. A grant revoked by hand since then would come back. "
             "To rule that out, run tfmigrate-iam imports --write and plan again."
         )
     if verdict.unjudged:
