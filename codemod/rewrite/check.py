@@ -39,7 +39,7 @@ def _check_file(old: SourceFile, edited: SourceFile, gone: Collection[str]) -> N
     if missing := [d.address for d in changed if d.address not in addresses and d.address not in gone]:
         raise fault(old, f"{missing[0]} would be lost")
     position = start = 0
-    for end, following in [*((d.start, d.start + len(d.text)) for d in changed), (len(old.text), 0)]:
+    for end, following in [*((d.start, d.end) for d in changed), (len(old.text), 0)]:
         # New blocks go in between a block and the line end after it, so compare from there.
         for piece in filter(None, old.text[start:end].partition("\n")):
             if (position := edited.text.find(piece.rstrip("\r"), position)) < 0:

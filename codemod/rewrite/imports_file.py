@@ -62,7 +62,7 @@ def without_imports(file: SourceFile) -> FileChange | None:
     for declaration in file.declarations:
         if declaration.type == "import" and _target(declaration.block)[0].split(".")[-2:][0] in TARGET_TYPES:
             start = len(file.text[: declaration.start].rstrip())
-            edits.append(hcl.Edit(start, declaration.start + len(declaration.text), ""))
+            edits.append(hcl.Edit(start, declaration.end, ""))
     rest = hcl.apply_edits(file.text, edits)
     for line in HEADER.splitlines():
         rest = rest.replace(line, "", 1)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import hcl
-from ..terraform.code import operand
+from ..terraform.code import operand, step_name
 from ..terraform.files import Declaration
 from ..terraform.graph import consumers
 from ..terraform.references import Reference, attributes_within, references
@@ -78,12 +78,16 @@ class _Rewriter:
         is_counted = not steps and text[: node.start].rstrip().endswith(("length(", "keys("))
         if self.mirror and (reference.attribute == "policy_arn" or is_counted):
             return hcl.Edit(node.start, address_end, self.mirror)
-        selector = steps[0] if steps and not isinstance(steps[0], hcl.GetAttr) else None
+        first = next(iter(steps), None)
+        is_repeated = outer.argument in ("count", "for_each")
+        selector = first if isinstance(first, hcl.Splat) or (is_repeated and isinstance(first, hcl.Index)) else None
         named = next(iter(steps[bool(selector) :]), None)
-        attribute = named if isinstance(named, hcl.GetAttr) else None
-        value = self._value(attribute.name) if attribute else self._object()
-        end = attribute.end if attribute else selector.end if selector else address_end
-        if outer.argument in ("count", "for_each"):
+        attribute = step_name(named) if named else None
+        value = self._value(attribute) if attribute else self._object()
+        end = named.end if named and attribute else selector.end if selector else address_end
+        if isinstance(selector, hcl.Splat) and not selector.is_legacy:  # The steps after it apply to each element.
+            value, end = operand(value) + text[end : node.end], node.end
+        if is_repeated:
             value = over_outer(outer, value) + (selector.code if isinstance(selector, hcl.Index) else "")
         elif outer.argument == "enabled":
             raise Held("referenced", "it is null while disabled, which a rewritten reference would not be")

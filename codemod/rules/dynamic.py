@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import hcl
-from ..terraform.code import code_of, fresh_name, is_empty_collection, negate, substitute, unwrap
+from ..terraform.code import code_of, fresh_name, is_empty_collection, optional_value, substitute, unwrap
 from ..terraform.tracing import KEYS
 from .holds import Held
 from .repetition import Guard
 from .resources import Setting
 from .site import Item, Site
+
+NEVER = (Guard("false"),)
 
 
 class Iteration(NamedTuple):
@@ -22,7 +24,7 @@ class Unrolled(NamedTuple):
     settings: dict[str, Setting]  # In terms of the iteration, if there is one.
     origin: int
     above: tuple[str, ...]
-    presence: Guard | None = None  # When there is at least one block. None is always.
+    presence: tuple[Guard, ...] = ()  # When there is at least one block.
     iteration: Iteration | None = None
 
 
@@ -33,8 +35,10 @@ def unroll(site: Site, item: Item, names: Sequence[str]) -> Unrolled:
     if len(contents) != 1 or any(isinstance(each, hcl.Block) or each.name not in names for each in contents[0].items):
         raise Held("invalid", f"the block must hold {' and '.join(names)} and nothing else")
     settings = {name: setting for name in names if (setting := site.setting(name, contents[0]))}
-    remarks = site.remarks(item)
-    block = Unrolled(settings, item.start, (*remarks.above, *filter(None, [remarks.beside])))
+    remarks = [site.remarks(node) for node in (item, item.attribute("for_each")) if node]
+    block = Unrolled(
+        settings, item.start, tuple(text for each in remarks for text in (*each.above, each.beside) if text)
+    )
     return _dynamic(site, item, block) if item.type == "dynamic" else block
 
 
@@ -50,10 +54,10 @@ def _dynamic(site: Site, item: hcl.Block, block: Unrolled) -> Unrolled:
         return {name: s._replace(code=substitute(s.code, replacements)) for name, s in block.settings.items()}
 
     if is_empty_collection(for_each.value):
-        return block._replace(presence=Guard("false"))
+        return block._replace(presence=NEVER)
     if switch := _switch(unwrap(for_each.value)):
         condition, key, value = switch
-        return block._replace(settings=bound_to(key, value), presence=site.guard(condition) if condition else None)
+        return block._replace(settings=bound_to(key, value), presence=(site.guard(condition),) if condition else ())
     collection = code_of(for_each.value)
     site.require_known(collection, (KEYS,))
     others = [collection, *(setting.code for setting in bound_to("0", "0").values())]
@@ -66,7 +70,7 @@ def _dynamic(site: Site, item: hcl.Block, block: Unrolled) -> Unrolled:
     is_constant = _is_filled_literal(unwrap(for_each.value))
     return block._replace(
         settings=settings,
-        presence=None if is_constant else guard,
+        presence=() if is_constant else (guard,),
         iteration=Iteration(collection, key_name, value_name),
     )
 
@@ -88,12 +92,7 @@ def _switch(node: hcl.Expression) -> tuple[str | None, str, str] | None:
         return None, "0", code_of(node.elements[0])
     if isinstance(node, hcl.Object) and len(node.entries) == 1 and (name := node.entries[0].name) is not None:
         return None, hcl.quote(name), code_of(node.entries[0].value)
-    if isinstance(node, hcl.Conditional):
-        condition = code_of(node.condition)
-        for when, on, off in (
-            (condition, node.if_true, node.if_false),
-            (negate(condition), node.if_false, node.if_true),
-        ):
-            if is_empty_collection(off) and (inner := _switch(unwrap(on))) and inner[0] is None:
-                return when, inner[1], inner[2]
+    if optional := optional_value(node, is_empty_collection):
+        inner = _switch(unwrap(optional[1]))
+        return (optional[0], inner[1], inner[2]) if inner and inner[0] is None else None
     return None

@@ -7,6 +7,7 @@ REMEDIES = {
     "ignored-changes": "Migrate it in a root module with imports, or make the code match the account and "
     "remove the entry from ignore_changes.",
     "unnamed-policy": "Give the policy a name if it should be granted, or empty the block if not. Then run again.",
+    "duplicate-name": "Rename one of the two policies, or delete the one that is not in the account. Then run again.",
     "outside-grant": "Move that grant into the role's module, or the policy into the role's arguments. Then run again.",
     "already-exclusive": "Decide which of the two lists is right and delete the other.",
     "ordering-cycle": "Break the cycle, or pass --no-ordering and order the consumer by hand.",

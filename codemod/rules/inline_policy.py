@@ -6,17 +6,18 @@ https://registry.terraform.io/providers/hashicorp/aws/latest/docs/resources/iam_
 from collections.abc import Iterator, Sequence
 
 from .. import hcl
-from ..terraform.code import any_of, is_null, parsed, text_of
+from ..terraform.code import branch, embedded, fingerprint, is_blank, parsed
 from ..terraform.files import Declaration
 from ..terraform.module import Module
 from ..terraform.pins import Need
-from .dynamic import Unrolled, unroll
+from ..terraform.tracing import NULL
+from .dynamic import NEVER, Unrolled, unroll
 from .holds import Held
 from .keys import keyed_loop
 from .labels import hint_for
-from .repetition import Guard
+from .repetition import all_of, any_of
 from .role import Exclusivity, Grant, Kind, split_role
-from .site import Change, Item, Rule, Site
+from .site import Change, Item, Rule, Site, brief
 
 INLINE = Kind(
     argument="inline_policy",
@@ -42,43 +43,58 @@ def _is_inline(item: Item) -> bool:
 
 def migrate(site: Site) -> Change:
     blocks = [unroll(site, item, ("name", "policy")) for item in site.items]
-    grants = [grant for block in blocks if (grant := _grant(site, block))]
+    blocks = [block for block in blocks if block.presence != NEVER]
+    grants = _merged([grant for block in blocks if (grant := _grant(site, block))])
     # A dynamic block with no iterations leaves the role's policies unmanaged.
-    presences = [block.presence for block in blocks if block.presence]
-    if len(presences) < len(blocks):
-        return split_role(site, INLINE, grants, Exclusivity())
-    stated = [presence for presence in presences if presence.code != "false"]
-    guard = Guard(any_of([each.code for each in stated]), all(each.cannot_fail for each in stated)) if stated else None
-    return split_role(site, INLINE, grants, guard and Exclusivity((guard,)))
+    return split_role(
+        site, INLINE, grants, Exclusivity(any_of([block.presence for block in blocks])) if blocks else None
+    )
 
 
 def _grant(site: Site, block: Unrolled) -> Grant | None:
     name, policy = block.settings.get("name"), block.settings.get("policy")
-    if policy and not name and not _is_blank(policy.code):
-        raise Held(
-            "unnamed-policy", "an inline policy without a name grants nothing today, but a resource would grant it"
-        )
-    if not name or not policy or _is_blank(name.code) or _is_blank(policy.code):
+    if not policy or is_blank(parsed(policy.code)) or (name and is_blank(parsed(name.code))):
         return None
-    if block.presence and block.presence.code == "false":
-        return None
-    grant = Grant((name, policy), hint_for(name.code), block.origin, above=block.above)
+    if not name:
+        reason = "an inline policy without a name grants nothing today, but a resource would grant it"
+        raise Held("unnamed-policy", reason)
+    knowledge, guards = site.knowledge, block.presence
+    if block.iteration:
+        collection, key_name, value_name = block.iteration
+        knowledge, guards = knowledge.looping(key_name, value_name, collection), ()
+    # A resource with a null name is granted under a generated one.
+    suspects_null = not block.iteration and knowledge.is_keyable(name.code)
+    name_code, guards = site.unless_blank(name.code, guards, knowledge, (NULL,) * suspects_null, bool(block.iteration))
+    first = len(guards)
+    policy_code, guards = site.unless_blank(policy.code, guards, knowledge)
+    if block.iteration:  # The old block evaluated the policy whatever the name was.
+        guards = tuple(g._replace(cannot_fail=True) if index == first else g for index, g in enumerate(guards))
+    settings = name._replace(code=name_code), policy._replace(code=policy_code)
+    grant = Grant(settings, hint_for(name_code), block.origin, guards, above=block.above)
     if not block.iteration:
-        guards = [block.presence] if block.presence else []
-        guards += site.blank_guards(name.code, guards, null_grants=True)
-        guards += site.blank_guards(policy.code, guards)
-        return grant._replace(guards=tuple(guards))
-    collection, key_name, value_name = block.iteration
-    loop = keyed_loop(site, collection, key_name, value_name, name.code)
-    inner = site.knowledge.looping(key_name, value_name, collection)
-    # A null key is an error by itself.
-    filters = site.blank_guards(name.code, [], inner, null_grants=loop.identity != name.code)
-    filters += site.blank_guards(policy.code, filters, inner)
-    return grant._replace(loop=loop._replace(filters=tuple(filters)), hint=grant.hint or hint_for(collection))
+        return grant
+    loop = keyed_loop(site, collection, key_name, value_name, name_code, guards, policy_code)
+    return grant._replace(guards=(), loop=loop, hint=grant.hint or hint_for(collection))
 
 
-def _is_blank(code: str) -> bool:
-    return is_null(parsed(code)) or text_of(parsed(code)) == ""
+def _merged(grants: Sequence[Grant]) -> list[Grant]:
+    """Blocks that take turns under one name share a resource. With two, one could delete what the other just put."""
+    by_name: dict[object, Grant] = {}
+    for grant in grants:
+        name, policy = grant.settings
+        key = grant.origin if grant.loop else fingerprint(parsed(name.code))
+        if first := by_name.get(key):
+            kept, code = first.settings[1], first.settings[1].code
+            if fingerprint(parsed(code)) != fingerprint(parsed(policy.code)):
+                if not first.guards or not grant.guards:
+                    raise Held(
+                        "duplicate-name", f"two inline policies are named {brief(name.code)}, and either may win"
+                    )
+                code = f"{branch(all_of(first.guards))} ? {branch(code)} : {embedded(policy.code)}"
+            settings = first.settings[0], kept._replace(code=code)
+            grant = first._replace(settings=settings, guards=any_of([first.guards, grant.guards]))
+        by_name[key] = grant
+    return list(by_name.values())
 
 
 RULE = Rule("inline-policy", (Need("aws", (5, 68)),), find, migrate)

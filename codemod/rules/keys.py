@@ -7,7 +7,7 @@ from ..terraform.code import code_of, parsed, template, unwrap, uses
 from ..terraform.knowledge import Knowledge
 from ..terraform.references import as_reference, is_managed
 from ..terraform.tracing import KEYS
-from .repetition import Loop
+from .repetition import Guard, Loop
 from .site import Site
 
 
@@ -23,13 +23,17 @@ def repeated_resource(site: Site, collection: str) -> str | None:
     return next((name for name in ("count", "for_each") if site.module.argument(reference.address, name)), None)
 
 
-def keyed_loop(site: Site, collection: str, key_name: str, value_name: str, subject: str) -> Loop:
-    """A loop with one instance for each value of `subject`, which is code in terms of the two names."""
+def keyed_loop(
+    site: Site, collection: str, key_name: str, value_name: str, subject: str, filters: Sequence[Guard], *others: str
+) -> Loop:
+    """A loop with one instance for each value of `subject`. It and the `others` are in terms of the two names."""
     site.require_known(collection, (KEYS,))
     inner = site.knowledge.looping(key_name, value_name, collection)
     repetition = repeated_resource(site, collection)
     kind = site.knowledge.kind(collection)
-    by_key = Loop(collection, key_name, value_name, key_name, "map", site.knowledge.is_uniform(collection))
+    by_key = Loop(
+        collection, key_name, value_name, key_name, "map", site.knowledge.is_uniform(collection), tuple(filters)
+    )
     if repetition:
         return by_key._replace(form="counted") if repetition == "count" else by_key
     if kind == "map" and not uses(subject, value_name) and uses(subject, key_name):
@@ -39,7 +43,9 @@ def keyed_loop(site: Site, collection: str, key_name: str, value_name: str, subj
         return by_key
     identity = template(*dict.fromkeys(code_of(part) for part in parts), separator="/") if parts else subject
     site.require_known(identity, (), inner)
-    return Loop(collection, key_name, value_name, identity, "names" if identity == value_name else "other")
+    uses_key = any(uses(code, key_name) for code in (subject, *others, *(guard.code for guard in filters)))
+    is_set = identity == value_name and kind in ("list", "set") and not uses_key and inner.is_string(value_name)
+    return by_key._replace(identity=identity, form="names" if is_set else "other")
 
 
 def distinguishing_parts(

@@ -32,6 +32,8 @@ class Labels:
     def _is_free(self, type: str, label: str) -> bool:
         # A mention without a declaration is a moved or removed block: the address may still be in a state.
         address = f"{type}.{label}"
+        if type == "local" and self._module.symbol(address):
+            return False
         return (
             address not in self._claimed and not self._module.declared(address) and not self._module.mentions(address)
         )
@@ -58,11 +60,12 @@ def hint_for(code: str) -> str:
         label = reference.address.rpartition(".")[2]
         return " ".join([label, *filter(None, keys), *names])
     inner = [child for child in node.nodes() if isinstance(child, hcl.Expression)]
-    return hint_for(inner[isinstance(node, hcl.Conditional)].code) if inner else ""
+    return hint_for(inner[0].code) if inner else ""  # Of a conditional, that is the condition.
 
 
 def _words(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    plain = re.sub(r"\bAWS(?=[A-Z])", "", plain)
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", plain)
     return re.findall(r"[a-z0-9]+", spaced.lower())
 

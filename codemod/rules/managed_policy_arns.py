@@ -6,11 +6,12 @@ https://registry.terraform.io/providers/hashicorp/aws/latest/docs/resources/iam_
 from collections.abc import Iterator, Sequence
 
 from .. import hcl
-from ..terraform.code import code_of, fingerprint, is_null, negate, operand, parsed, unwrap
+from ..terraform.code import code_of, fingerprint, is_null, operand, optional_value, parsed
 from ..terraform.files import Declaration
+from ..terraform.knowledge import Doubt
 from ..terraform.module import Module
 from ..terraform.pins import Need
-from ..terraform.references import references
+from ..terraform.references import Reference, references
 from ..terraform.tracing import KEYS, NULL
 from .holds import Held
 from .members import Member, clean_list, members
@@ -86,27 +87,34 @@ def _exclusive_alone(site: Site, attribute: hcl.Attribute) -> Change:
     site.assumed.clear()  # Whether a list is null is known even when its elements are not.
     # Destroying the exclusive resource detaches nothing, so the role must go before its policies can.
     needs = [
-        f"{reference.address}.{reference.attribute}"
-        if reference.address.startswith("module.") and reference.steps and isinstance(reference.steps[0], hcl.GetAttr)
-        else reference.address
-        for reference in references(attribute.value)
-        if not reference.address.startswith("data.") or site.knowledge.doubt(f"{reference.address}[0].arn")
+        _dependency(reference) for reference in references(attribute.value) if _can_hold_resources(site, reference)
     ]
     own_list = clean_list(site, arns)
     exclusivity = Exclusivity(guards, own_list, tuple(dict.fromkeys(needs)), site.remarks(attribute))
     return split_role(site, MANAGED, [], exclusivity)
 
 
+def _can_hold_resources(site: Site, reference: Reference) -> bool:
+    if reference.address.startswith("var."):
+        declared = site.module.argument(reference.address, "type")
+        return not site.repository.is_root(site.module.folder) and not (declared and declared.code == "bool")
+    return not reference.address.startswith("data.") or bool(site.knowledge.doubt(reference.node.code) & Doubt.UNKNOWN)
+
+
+def _dependency(reference: Reference) -> str:
+    """Waiting for a whole module, rather than for its output, could close a cycle."""
+    first = next(iter(reference.steps), None)
+    is_output = reference.address.startswith("module.") and isinstance(first, hcl.GetAttr)
+    return f"{reference.address}.{reference.attribute}" if is_output else reference.address
+
+
 def _unless_null(site: Site, value: hcl.Expression) -> tuple[tuple[Guard, ...], str]:
     """Null leaves the role's policies unmanaged. Gives the guards for that, and the list while they hold."""
-    node = unwrap(value)
-    if isinstance(node, hcl.Conditional) and (is_null(node.if_true) or is_null(node.if_false)):
-        condition, arm = code_of(node.condition), node.if_true
-        if is_null(arm):
-            condition, arm = negate(condition), node.if_false
+    if optional := optional_value(value, is_null):
+        condition, arm = optional
         guards, arns = _unless_null(site, arm)
         return (site.guard(condition), *guards), arns
-    code = code_of(node)
+    code = code_of(value)
     knowledge = site.knowledge
     if knowledge.is_blank_at_times(code, NULL) or (
         knowledge.can_be(code, NULL) and knowledge.is_keyable(code, (KEYS,))

@@ -1,31 +1,32 @@
 """Splits a list of principals or of policy ARNs into the resources that it needs."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .. import hcl
 from ..terraform.code import (
-    any_of,
     branch,
     code_of,
     concatenation,
     fingerprint,
     fresh_name,
+    is_blank,
     is_null,
     negate,
     parsed,
     substitute,
-    text_of,
     unwrap,
     uses,
 )
 from ..terraform.references import as_reference
-from ..terraform.tracing import ANY, EMPTY, NULL, Control, Field, Term
+from ..terraform.tracing import ANY, EMPTY, NULL
 from .keys import distinguishing_parts, keyed_loop, repeated_resource
 from .labels import hint_for
-from .repetition import Guard, Loop, all_of
+from .repetition import Guard, Loop, all_of, any_of, identities
 from .site import Site
 
+_PRINCIPAL_ID = re.compile(r"^(aws_iam_(?:role|user|group)\..*)\.id$")
 _SAME_MEMBERS = frozenset({"compact", "concat", "distinct", "setunion", "sort", "tolist", "toset"})
 
 
@@ -42,6 +43,7 @@ class _Piece(NamedTuple):
     origin: hcl.Expression
     conditions: tuple[str, ...]
     is_single: bool
+    is_compacted: bool = False  # Its author expected blanks.
 
 
 class _Comprehension(NamedTuple):
@@ -58,7 +60,7 @@ def members(site: Site, node: hcl.Expression, noun: str, allow_overlap: bool) ->
     Two resources that grant the same thing detach it when either goes, so parts that could overlap share one
     `for_each` where they can. Where they cannot, `allow_overlap` gives each part its own.
     """
-    pieces = list(_split(site, node, (), is_flattened=False))
+    pieces = list(_split(site, node, (), frozenset()))
     unshaped = [piece for piece in pieces if not piece.is_single and not _mirrors(site, piece.code, noun)]
     if unshaped and (not allow_overlap or site.knowledge.is_keyable(code_of(node))):
         whole = pieces[0] if len(pieces) == 1 else _Piece(code_of(node), node, (), False)
@@ -75,52 +77,30 @@ def clean_list(site: Site, code: str) -> str:
     return f"compact({code})" if may_hold_blanks else code
 
 
-def _split(site: Site, node: hcl.Expression, conditions: tuple[str, ...], is_flattened: bool) -> Iterator[_Piece]:
-    inner = unwrap(node)
+def _split(site: Site, node: hcl.Expression, conditions: tuple[str, ...], within: frozenset[str]) -> Iterator[_Piece]:
+    """`within` are the functions that were applied to `node`."""
+    inner, is_flattened = unwrap(node), "flatten" in within
     if isinstance(inner, hcl.Tuple):
         for element in inner.elements:
             code = code_of(element)
             # Terraform 0.11 flattened a list within a list.
             if site.knowledge.kind(code) in ("list", "set"):
-                yield from _split(site, element, conditions, is_flattened)
-            elif is_flattened and not _is_string(site, code):
+                yield from _split(site, element, conditions, within)
+            elif is_flattened and not site.knowledge.is_string(code):
                 yield _Piece(f"flatten([{code}])", element, conditions, False)
-            else:
-                yield from _singles(element, element, conditions)
+            elif not is_blank(element):
+                yield _Piece(code, element, conditions, True, "compact" in within)
     elif isinstance(inner, hcl.Conditional):
         condition = code_of(inner.condition)
-        yield from _split(site, inner.if_true, (*conditions, condition), is_flattened)
-        yield from _split(site, inner.if_false, (*conditions, negate(condition)), is_flattened)
+        yield from _split(site, inner.if_true, (*conditions, condition), within)
+        yield from _split(site, inner.if_false, (*conditions, negate(condition)), within)
     elif isinstance(inner, hcl.Call) and not inner.expands and inner.name in {*_SAME_MEMBERS, "flatten"}:
         for argument in inner.arguments:
-            yield from _split(site, argument, conditions, is_flattened or inner.name == "flatten")
+            yield from _split(site, argument, conditions, within | {inner.name})
     elif not is_null(inner):
         code = code_of(inner)
-        is_flat = not is_flattened or _is_string(site, code, ANY)
+        is_flat = not is_flattened or site.knowledge.is_string(code, (ANY,))
         yield _Piece(code if is_flat else f"flatten({code})", node, conditions, False)
-
-
-def _singles(node: hcl.Expression, origin: hcl.Expression, conditions: tuple[str, ...]) -> Iterator[_Piece]:
-    inner = unwrap(node)
-    if isinstance(inner, hcl.Conditional) and (_is_blank(inner.if_true) or _is_blank(inner.if_false)):
-        condition = code_of(inner.condition)
-        yield from _singles(inner.if_true, origin, (*conditions, condition))
-        yield from _singles(inner.if_false, origin, (*conditions, negate(condition)))
-    elif not _is_blank(inner):
-        yield _Piece(code_of(node), origin, conditions, True)
-
-
-def _is_blank(node: hcl.Expression) -> bool:
-    return is_null(node) or text_of(node) == ""
-
-
-def _is_string(site: Site, code: str, *path: str) -> bool:
-    return all(
-        isinstance(source, Control)
-        or (isinstance(source, Field) and source.path in (("name",), ("id",), ("arn",)))
-        or (isinstance(source, Term) and isinstance(source.node, hcl.Template))
-        for source in site.knowledge.sources(code, path)
-    )
 
 
 def _guards(site: Site, piece: _Piece) -> tuple[Guard, ...]:
@@ -128,24 +108,18 @@ def _guards(site: Site, piece: _Piece) -> tuple[Guard, ...]:
 
 
 def _single(site: Site, piece: _Piece) -> Member:
-    guards = _guards(site, piece)
-    return Member(piece.code, piece.origin, hint_for(piece.code), (*guards, *site.blank_guards(piece.code, guards)))
+    code, guards = site.unless_blank(piece.code, _guards(site, piece), suspected=(NULL, EMPTY) * piece.is_compacted)
+    return Member(code, piece.origin, hint_for(code), guards)
 
 
 def _merged(singles: Sequence[Member]) -> list[Member]:
     """One member for each distinct value, present whenever any of its copies was."""
     copies: dict[str, list[Member]] = {}
     for member in singles:
-        copies.setdefault(fingerprint(parsed(member.code)), []).append(member)
+        copies.setdefault(_PRINCIPAL_ID.sub(r"\1.name", fingerprint(parsed(member.code))), []).append(member)
     found = []
     for first, *others in copies.values():
-        conditions = [all_of(member.guards) if member.guards else None for member in (first, *others)]
-        stated = list(filter(None, conditions))
-        if None in conditions or any(negate(condition) in stated for condition in stated):
-            first = first._replace(guards=())
-        elif others:
-            first = first._replace(guards=(Guard(any_of(stated)),))
-        found.append(first)
+        found.append(first._replace(guards=any_of([member.guards for member in (first, *others)])))
     return found
 
 
@@ -215,19 +189,12 @@ def _comprehended(site: Site, piece: _Piece, noun: str) -> Member:
     if _single_resource(site, collection):
         return _single(site, piece._replace(code=substitute(value, {value_name: collection})))
     inner = site.knowledge.looping(key_name, value_name, collection)
-    loop = keyed_loop(site, collection, key_name, value_name, value)
-    filters = [site.guard(condition, inner)] if condition else []
-    filters += site.blank_guards(value, filters, inner)
-    loop = loop._replace(filters=tuple(filters))
+    value, filters = site.unless_blank(value, [site.guard(condition, inner)] if condition else [], inner)
+    loop = keyed_loop(site, collection, key_name, value_name, value, filters)
     parts = distinguishing_parts(parsed(value), inner, (key_name, value_name)) if loop.form == "other" else None
-    if parts and all(code_of(part) == loop.identity for part in parts):
+    if parts and all(code_of(part) == loop.identity for part in parts) and inner.is_string(loop.identity):
         # The old list could name someone twice, which a map cannot. So loop over the set of the keys.
         name = fresh_name("name", [value])
         value = hcl.apply_edits(value, [hcl.Edit(part.start, part.end, name) for part in parts])
-        names = f"{key_name}, {value_name}" if uses(loop.identity, key_name) else value_name
-        names = f"{key_name}, {value_name}" if any(uses(guard.code, key_name) for guard in filters) else names
-        test = f" if {all_of(filters)}" if filters else ""
-        loop = Loop(
-            f"[for {names} in {branch(collection)} : {loop.identity}{test}]", f"{name}_key", name, name, "names"
-        )
+        loop = Loop(identities(loop), f"{name}_key", name, name, "names")
     return Member(value, piece.origin, hint_for(collection), _guards(site, piece), loop)

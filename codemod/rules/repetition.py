@@ -10,6 +10,7 @@ from ..terraform.code import (
     branch,
     embedded,
     fresh_name,
+    negate,
     operand,
     parsed,
     substitute,
@@ -115,6 +116,18 @@ def all_of(guards: Sequence[Guard]) -> str:
     return _gate([Guard(stage) for stage in earlier], last, "false")
 
 
+def any_of(alternatives: Sequence[Sequence[Guard]]) -> tuple[Guard, ...]:
+    """Guards that hold when all those of any one alternative do."""
+    distinct = list(dict.fromkeys(map(tuple, alternatives)))
+    if len(distinct) == 1:
+        return distinct[0]
+    conditions = [all_of(guards) for guards in distinct if guards]
+    if () in distinct or any(negate(condition) in conditions for condition in conditions):
+        return ()
+    cannot_fail = all(guard.cannot_fail for guards in distinct for guard in guards)
+    return (Guard(" || ".join(map(branch, conditions)), cannot_fail),)
+
+
 def _for(header: str, result: str, filters: Sequence[Guard], brackets: str) -> str:
     clauses = [f"for {header} : {result}", *([f"if {all_of(filters)}"] if filters else [])]
     line = " ".join(clauses)
@@ -169,7 +182,7 @@ def _looped(guards: Sequence[Guard], loop: Loop, arguments: Mapping[str, str]) -
     if loop.form == "counted" and not loop.filters:
         as_count = {loop.key_name: "count.index", loop.value_name: f"{operand(loop.collection)}[count.index]"}
         return Expansion("count", _gate(guards, f"length({loop.collection})", "0"), _values(arguments, as_count))
-    if not guards and (loop.identity == loop.key_name or not any(uses(c, loop.key_name) for c in arguments.values())):
+    if not guards and (loop.form == "map" or not any(uses(c, loop.key_name) for c in arguments.values())):
         return Expansion("for_each", _map_over(loop, loop.identity, loop.value_name), _values(arguments, as_each))
     # Strings are evaluated in the loop: a conditional could not pair differing elements with an empty map.
     keyed = {name: "each.key" for name, code in arguments.items() if code == loop.identity}
@@ -199,11 +212,19 @@ def _evaluated(arguments: Mapping[str, str], *loop_names: str) -> tuple[str | No
     return "\n".join(["{", *lines, "}"]), {name: f"each.value.{name}" for name in fields}
 
 
+def identities(loop: Loop) -> str:
+    """The list of the loop's identities."""
+    return _for(_header(loop, loop.identity), loop.identity, loop.filters, "[]")
+
+
 def _map_over(loop: Loop, key: str, element: str) -> str:
-    needs_key = any(uses(code, loop.key_name) for code in (key, element, *(guard.code for guard in loop.filters)))
+    return _for(_header(loop, key, element), f"{branch(key)} => {element}", loop.filters, "{}")
+
+
+def _header(loop: Loop, *body: str) -> str:
+    needs_key = any(uses(code, loop.key_name) for code in (*body, *(guard.code for guard in loop.filters)))
     collection = _set_of(loop.collection) if loop.form == "names" else branch(loop.collection)
-    header = f"{f'{loop.key_name}, ' * needs_key}{loop.value_name} in {collection}"
-    return _for(header, f"{branch(key)} => {element}", loop.filters, "{}")
+    return f"{f'{loop.key_name}, ' * needs_key}{loop.value_name} in {collection}"
 
 
 def _set_of(code: str) -> str:

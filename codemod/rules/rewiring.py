@@ -63,7 +63,11 @@ def _in_value(
         missing = [address for address in rewiring.awaited if address not in named]
         waiting = sort_out(repository, module, consumers(module, [user]))
         # A condition has to refer to something, and some blocks take no depends_on. Then the value must do the waiting.
-        if missing and (waiting.unordered or (attribute.name == "condition" and not named)):
+        is_constant = (
+            attribute.name == "condition" and not named and all(r.address in rewirings for r in references(attribute))
+        )
+        missing = missing[:1] if user.declaration.file.is_test else missing
+        if missing and (waiting.unordered or is_constant):
             rest = user.declaration.text[edit.end : reference.node.end]
             edit = hcl.Edit(edit.start, reference.node.end, f"[{edit.text}{rest}, {', '.join(missing)}][0]")
         else:

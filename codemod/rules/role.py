@@ -71,6 +71,8 @@ def split_role(
         awaited.append(exclusive.address)
         refuse_cycle(site, waiting.ordered, [sibling.declaration.address for sibling in standalone])
         dependencies[site.address] = exclusivity.own_list_needs
+    elif exclusive and len(awaited) > 2 and not standalone and exclusive.instances.mirrors_outer:
+        awaited = [exclusive.address]  # It waits for them all, and with no standalone grant it closes no cycle.
     ordered, unordered = waiting if awaited else ([], [])
     dependencies |= {consumer.address: awaited for consumer in ordered}
     rewiring, readers = _readers(site, kind, exclusive if not standalone else None)
@@ -221,4 +223,6 @@ def _keeping_comments(site: Site, edits: list[hcl.Edit], comments: Sequence[hcl.
 
 def _unordered_note(site: Site, users: Sequence[Declaration]) -> str:
     names = ", ".join(user.address for user in users)
-    return f"In a new environment, these no longer wait for the policies of {site.address}: {names}."
+    note = f"In a new environment, these no longer wait for the policies of {site.address}: {names}."
+    is_remote = any(user.type == "module" and not site.repository.callee(site.module, user) for user in users)
+    return note + " A policy that a remote module gives this role is revoked, as it is today." * is_remote

@@ -4,11 +4,11 @@ from pathlib import Path as Folder
 from typing import NamedTuple
 
 from .. import hcl
-from ..terraform.code import fingerprint, is_null, text_of
+from ..terraform.code import fingerprint, is_blank, is_null, text_of
 from ..terraform.files import Declaration
 from ..terraform.module import Module
 from ..terraform.repository import Repository
-from ..terraform.tracing import Control, Field, Input, Path, Scope, Source, Term, trace, unfiltered
+from ..terraform.tracing import ANY, Control, Field, Input, Path, Scope, Source, Term, trace, unfiltered
 
 # How many templates and attributes deep a name is followed.
 _DEEPEST = 8
@@ -30,6 +30,10 @@ class Pattern(NamedTuple):
         starts = self.prefix.startswith(other.prefix) or other.prefix.startswith(self.prefix)
         return starts and (self.suffix.endswith(other.suffix) or other.suffix.endswith(self.suffix))
 
+    def shares_an_end(self, other: "Pattern") -> bool:
+        """Whether both spell out more than a separator at the same end."""
+        return min(len(self.prefix), len(other.prefix)) > 1 or min(len(self.suffix), len(other.suffix)) > 1
+
     def admits(self, name: str) -> bool:
         return name.startswith(self.prefix) and name.endswith(self.suffix)
 
@@ -42,6 +46,23 @@ class RoleNames(NamedTuple):
     def shares_spelling(self, other: "RoleNames") -> bool:
         origins = {pattern.origin for pattern in self.patterns} - {None}
         return bool(self.constants & other.constants) or any(pattern.origin in origins for pattern in other.patterns)
+
+    def resembles(self, other: "RoleNames") -> bool:
+        """Stricter than `may_be`: some text that both spell out must agree."""
+        return (
+            self.shares_spelling(other)
+            or any(
+                mine.overlaps(theirs) and mine.shares_an_end(theirs)
+                for mine in self.patterns
+                for theirs in other.patterns
+            )
+            or any(
+                p.admits(name) and p.shares_an_end(p)
+                for a, b in ((self, other), (other, self))
+                for p in a.patterns
+                for name in b.constants
+            )
+        )
 
     def may_be(self, other: "RoleNames") -> bool:
         return (
@@ -97,8 +118,10 @@ def _from_source(repository: Repository, source: Source, depth: int) -> set[Name
     if not isinstance(source, Term):
         return {Pattern()}
     node, scope, _ = source
-    if is_null(node):
+    if is_null(node) or (isinstance(node, hcl.Call) and node.name == "one"):  # Its element is a source too.
         return set()
+    if isinstance(node, hcl.Call) and node.name == "join" and len(node.arguments) == 2 and is_blank(node.arguments[0]):
+        return _names(repository, Term(node.arguments[1], scope, (ANY,)), depth)
     if isinstance(node, hcl.Template):
         return {_from_template(repository, node, scope, depth)}
     # Such as split("/", role.arn)[1]: whichever roles went in may come out.
@@ -124,14 +147,16 @@ def _from_field(repository: Repository, field: Field, depth: int) -> set[Name]:
 def _from_template(repository: Repository, node: hcl.Template, scope: Scope, depth: int) -> str | Pattern:
     if (text := text_of(node)) is not None:
         return text
-    texts: list[str | None] = []
+    pieces: list[frozenset[Name]] = []
     for part in node.parts:
-        values: set[Name] = {part.value} if isinstance(part, hcl.Text) else set()
+        values: set[Name] = {part.value if isinstance(part, hcl.Text) else Pattern()}
         if isinstance(part, hcl.Interpolation):
             values = _names(repository, Term(part.expression, scope, ()), depth)
-        only = values.pop() if len(values) == 1 else None
-        texts.append(only if isinstance(only, str) else None)
-    spelled = "".join("\0" if text is None else text for text in texts)
+        pieces.append(frozenset(values))
+    only = (next(iter(values)) if len(values) == 1 else None for values in pieces)
+    spelled = "".join(text if isinstance(text, str) else "\0" for text in only)
     if "\0" not in spelled:
         return spelled
-    return Pattern(spelled.partition("\0")[0], spelled.rpartition("\0")[2], (scope.module.folder, fingerprint(node)))
+    is_traced = all(values and Pattern() not in values for values in pieces)
+    origin = tuple(pieces) if is_traced else (scope.module.folder, fingerprint(node))
+    return Pattern(spelled.partition("\0")[0], spelled.rpartition("\0")[2], origin)

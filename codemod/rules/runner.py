@@ -1,7 +1,6 @@
 """Runs one rule over one module: the checks that all rules share, then the edits."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,15 +13,16 @@ from ..terraform.knowledge import Doubt
 from ..terraform.module import Module
 from ..terraform.pins import OPENTOFU, TERRAFORM, cap
 from ..terraform.repository import Repository
+from .hoisting import hoist_for_each
 from .holds import OLD_ENGINE_REMEDY, Held
 from .labels import Labels
+from .opt_out import is_opted_out
 from .resources import NewResource, render, render_import
 from .rewiring import rewire
-from .site import Change, Item, Policy, Rule, Site
+from .site import Change, Policy, Rule, Site
 
-_IGNORE = re.compile(r"(?:#|//|/\*)\s*tfmigrate-iam:\s*ignore\b")
 # An override of one of these changes how the role's new resources must be written.
-_STRUCTURAL = re.compile(r"\b(?:count|for_each|provider|lifecycle)\b")
+_STRUCTURAL = {"count", "for_each", "provider", "lifecycle"}
 
 
 class Migrated(NamedTuple):
@@ -42,7 +42,7 @@ class Result(NamedTuple):
 def run_rule(repository: Repository, module: Module, rule: Rule, policy: Policy) -> Result:
     found = [(declaration, items) for declaration, items in rule.find(module) if len(declaration.labels) == 2]
     in_scope = [each for each in found if each[0].file.lock not in ("ignored", "excluded")]
-    wanted = [each for each in in_scope if not _is_opted_out(*each)]
+    wanted = [each for each in in_scope if not is_opted_out(*each)]
     result = Result(module, [], [], len(in_scope) - len(wanted))
     if not wanted:
         return result
@@ -56,7 +56,7 @@ def run_rule(repository: Repository, module: Module, rule: Rule, policy: Policy)
             _require_editable(site, overridden)
             if version_hold:
                 raise version_hold
-            change = rule.migrate(site)
+            change = hoist_for_each(site, rule.migrate(site))
             imported = [resource for resource in change.resources if policy.imports and _can_import(site, resource)]
             if len(imported) < len(change.resources):
                 readers = readers or awaited(repository, module)
@@ -72,38 +72,13 @@ def run_rule(repository: Repository, module: Module, rule: Rule, policy: Policy)
     return result._replace(module=_connect(repository, editor.apply(), changes))
 
 
-def _is_opted_out(declaration: Declaration, items: Sequence[Item]) -> bool:
-    """A comment on the resource covers all of it. One on or in a role's argument covers that argument's rule."""
-    file, text = declaration.file, declaration.text
-    if "tfmigrate-iam:" not in file.text or file.lock == "json":
-        return False
-    after = hcl.line_comment(file.text, declaration.start + len(text))
-    if any(_IGNORE.match(c.text) for c in [*hcl.lead_comments(file.text, declaration.start), *filter(None, [after])]):
-        return True
-    marks = [comment for comment in hcl.comments(text) if _IGNORE.match(comment.text)]
-    arguments = [
-        item
-        for item in declaration.block.items
-        if re.match(r"(?:dynamic\W+)?(?:inline_policy|managed_policy_arns)\b", item.code)
-    ]
-    for mark in marks:
-        owner = next((item for item in arguments if _owns(text, item, mark)), None)
-        if owner is None or owner in items:
-            return True
-    return False
-
-
-def _owns(text: str, item: Item, comment: hcl.Comment) -> bool:
-    is_inside = item.start < comment.start < item.end
-    return is_inside or comment in hcl.lead_comments(text, item.start) or comment == hcl.line_comment(text, item.end)
-
-
 def _require_editable(site: Site, overridden: set[str]) -> None:
     file = site.declaration.file
     if file.lock == "json":
         raise Held("json", "it is written in JSON")
     for override in site.module.overrides(site.address):
-        if site.address in overridden or _STRUCTURAL.search(override.text):
+        names = {item.name if isinstance(item, hcl.Attribute) else item.type for item in override.block.items}
+        if site.address in overridden or names & _STRUCTURAL:
             raise Held("override", f"{override.file.path.name} overrides this resource")
     if file.lock == "shared":
         raise Held("shared-file", "its file is shared with a module that is out of reach or needs a different edit")
@@ -148,6 +123,8 @@ def _require_adoptable(site: Site, change: Change, readers: Awaited) -> None:
 
 def _edit(editor: Editor, declaration: Declaration, change: Change) -> None:
     blocks = [*map(render, change.resources), *change.trailer]
+    if change.preamble:
+        editor.insert_before(declaration, change.preamble)
     if change.edits is None:
         editor.replace(declaration, blocks)
         return

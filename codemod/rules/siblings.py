@@ -90,7 +90,7 @@ def _is_in_same_account(site: Site, grant: Declaration, names: RoleNames, own: R
     provider = _provider(site.module, grant)
     if provider == _provider(site.module, site.declaration) or names.resources & own.resources:
         return True
-    if names.shares_spelling(own) and not _has_namesake(site, site.module, own, provider):
+    if names.resembles(own) and not _has_namesake(site, site.module, names, provider):
         reason = (
             f"{grant.address} names a role of the same name through another provider, which may be the same account"
         )
@@ -98,12 +98,12 @@ def _is_in_same_account(site: Site, grant: Declaration, names: RoleNames, own: R
     return False
 
 
-def _has_namesake(site: Site, module: Module, own: RoleNames, provider: str | None = None) -> bool:
-    """Whether `module` has another role of the same name, to which its grants then belong."""
+def _has_namesake(site: Site, module: Module, names: RoleNames, provider: str | None = None) -> bool:
+    """Whether `module` has another role by one of these names, to which a grant then belongs."""
     return any(
-        _own_names(site.repository, module, role).shares_spelling(own) and provider in (None, _provider(module, role))
+        _own_names(site.repository, module, role).shares_spelling(names) and provider in (None, _provider(module, role))
         for role in module.resources("aws_iam_role")
-        if (module.folder, role.address) not in own.resources
+        if (module.folder, role.address) != (site.module.folder, site.address)
     )
 
 
@@ -120,7 +120,7 @@ def _is_certain(site: Site, grant: Declaration, names: RoleNames, own: RoleNames
 
 def _refuse_outside_grants(site: Site, type: str, own: RoleNames) -> None:
     for module, grant, names in _outside_grants(site, type, own):
-        if names.resources & own.resources or (names.shares_spelling(own) and not _is_anothers(site, module, own)):
+        if names.resources & own.resources or (names.resembles(own) and not _is_anothers(site, module, names)):
             place = f"{os.path.relpath(grant.file.path, site.module.folder)}:{grant.line()}"
             reason = (
                 f"{grant.address} ({place}) may be this role's; an exclusive list cannot name it and would revoke it"
@@ -128,11 +128,11 @@ def _refuse_outside_grants(site: Site, type: str, own: RoleNames) -> None:
             raise Held("outside-grant", reason)
 
 
-def _is_anothers(site: Site, module: Module, own: RoleNames) -> bool:
+def _is_anothers(site: Site, module: Module, names: RoleNames) -> bool:
     """Copies of one configuration for several accounts repeat their role names."""
     family = site.repository.family(module.folder)
     is_related = any(relative.folder == site.module.folder for relative in family)
-    return any(_has_namesake(site, relative, own) for relative in ([module] if is_related else family))
+    return any(_has_namesake(site, relative, names) for relative in ([module] if is_related else family))
 
 
 def _outside_grants(site: Site, type: str, own: RoleNames) -> Iterator[tuple[Module, Declaration, RoleNames]]:

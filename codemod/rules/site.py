@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .. import hcl
-from ..terraform.code import branch, code_of, negate, operand, parsed, text_of, unwrap
+from ..terraform.code import code_of, is_blank, negate, operand, optional_value, parsed, text_of, unwrap
 from ..terraform.files import Declaration
+from ..terraform.idioms import optional_resource
 from ..terraform.knowledge import Doubt, Knowledge
 from ..terraform.module import Module
 from ..terraform.pins import Need
@@ -45,6 +46,7 @@ class Change(NamedTuple):
     resources: Sequence[NewResource]
     # Edits of the old block, after which the new resources go. None: they take its place.
     edits: Sequence[hcl.Edit] | None = None
+    preamble: str | None = None  # A block to go above the old one
     trailer: Sequence[str] = ()
     dependencies: Mapping[str, Sequence[str]] = {}  # address: what to add to its depends_on
     waiters: Sequence[Declaration] = ()  # Everything that will wait for a new resource.
@@ -82,7 +84,10 @@ class Site:
         if collection := self.declaration.value("for_each"):
             return Outer("for_each", code_of(collection), None, noun)
         if count := self.declaration.value("count"):
-            return Outer("count", code_of(count), self._toggle(unwrap(count)), noun)
+            toggle = self._toggle(unwrap(count))
+            # A number written twice would not stay the same in both places.
+            is_number = noun == "role" and not toggle and isinstance(unwrap(count), hcl.Literal)
+            return Outer("count", f"length({self.address})" if is_number else code_of(count), toggle, noun)
         if enabled := self.declaration.lifecycle_value("enabled"):
             return Outer("enabled", code_of(enabled), code_of(enabled), noun)
         return Outer()
@@ -127,24 +132,39 @@ class Site:
         self.require_known(condition, (), knowledge)
         return Guard(condition, (knowledge or self.knowledge).cannot_fail(condition))
 
-    def blank_guards(
-        self, code: str, earlier: Sequence[Guard], knowledge: Knowledge | None = None, null_grants: bool = False
-    ) -> list[Guard]:
-        """The old code skipped a null or empty value. These do the same, where the value can be one.
+    def unless_blank(
+        self,
+        code: str,
+        earlier: Sequence[Guard],
+        knowledge: Knowledge | None = None,
+        suspected: Sequence[str] = (),
+        is_key: bool = False,
+    ) -> tuple[str, tuple[Guard, ...]]:
+        """The old code skipped a null or empty value. Gives the value, and `earlier` with the guards that do the same.
 
-        With `null_grants`, a null would make a new grant rather than an error, so a mere possibility is enough.
+        A guard needs the code to show that the value can be blank. For the `suspected` blanks, a possibility will do.
+        A blank key is an error by itself, so with `is_key` nobody is expected to pass one.
         """
         knowledge = knowledge or self.knowledge
+        if optional := optional_value(parsed(code), is_blank):
+            condition, value = optional
+            return self.unless_blank(
+                code_of(value), [*earlier, self.guard(condition, knowledge)], knowledge, suspected, is_key
+            )
+        if resource := optional_resource(self.module, parsed(code)):
+            count = self.module.argument(resource, "count")
+            is_in_step = count and self.outer.argument == "count" and code_of(count) == self.outer.code
+            return code, (*earlier, *[Guard(f"length({resource}) > 0", cannot_fail=True)] * (not is_in_step))
         conditions = [*(guard.code for guard in earlier), *filter(None, [self.outer.condition])]
         excluded = {blank for each in conditions for blank in excluded_blank(parsed(each), True, parsed(code))}
         blanks = {blank for blank in (NULL, EMPTY) if knowledge.is_blank_at_times(code, blank)}
-        if knowledge.is_setting(code):
-            blanks.add(EMPTY)  # How people switch a setting off.
-        if null_grants and knowledge.can_be(code, NULL) and knowledge.is_keyable(code):
-            blanks.add(NULL)
-        compared = branch(code) if isinstance(parsed(code), hcl.Conditional) else operand(code)
-        guards = [self.guard(f"{compared} != {b}", knowledge) for b in (NULL, EMPTY) if b in blanks - excluded]
-        return guards[:1] + [guard._replace(cannot_fail=True) for guard in guards[1:]]
+        blanks |= {blank for blank in suspected if knowledge.can_be(code, blank)}
+        if knowledge.is_setting(code) and not is_key:
+            # How people switch a setting off. A part of a variable can be null without a default that shows it.
+            is_part = knowledge is not self.knowledge or code.count(".") > 1 or "[" in code
+            blanks |= {EMPTY, NULL} if is_part else {EMPTY}
+        guards = [self.guard(f"{operand(code)} != {b}", knowledge) for b in (NULL, EMPTY) if b in blanks - excluded]
+        return code, (*earlier, *guards[:1], *(guard._replace(cannot_fail=True) for guard in guards[1:]))
 
 
 def brief(code: str) -> str:

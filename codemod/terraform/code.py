@@ -1,7 +1,7 @@
 """Reading expressions and composing new ones as text."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import count
 
@@ -56,6 +56,22 @@ def is_null(node: hcl.Expression) -> bool:
     return isinstance(node, hcl.Literal) and node.value is None
 
 
+def is_blank(node: hcl.Expression) -> bool:
+    return is_null(node) or text_of(node) == ""
+
+
+def optional_value(
+    node: hcl.Expression, is_absent: Callable[[hcl.Expression], bool]
+) -> tuple[str, hcl.Expression] | None:
+    """For a conditional with one absent branch: when it takes the other, and that other."""
+    node = unwrap(node)
+    if isinstance(node, hcl.Conditional) and is_absent(node.if_false):
+        return code_of(node.condition), node.if_true
+    if isinstance(node, hcl.Conditional) and is_absent(node.if_true):
+        return negate(code_of(node.condition)), node.if_false
+    return None
+
+
 def is_true(node: hcl.Expression | None) -> bool:
     return node is not None and unwrap(node).code in ("true", '"true"')
 
@@ -98,11 +114,6 @@ def both(first: str, second: str) -> str:
         return f"({code})" if isinstance(node, hcl.Operation) and "||" in node.operators else branch(code)
 
     return f"{term(first)} && {term(second)}"
-
-
-def any_of(conditions: Sequence[str]) -> str:
-    distinct = list(dict.fromkeys(conditions))
-    return distinct[0] if len(distinct) == 1 else " || ".join(map(branch, distinct))
 
 
 def bracketed(opener: str, items: Sequence[str], closer: str) -> str:
@@ -180,10 +191,22 @@ def substitute(code: str, replacements: Mapping[str, str]) -> str:
         if isinstance(first, hcl.Index | hcl.GetAttr) and (longer := f"{name}.{step_name(first)}") in replacements:
             name, end = longer, first.end
         if name in replacements:
+            new, end = _projected(replacements[name], node, end)
             if (node.start, end) == (root.start, root.end):
-                return replacements[name]
-            edits.append(spliced(code, hcl.Edit(node.start, end, operand(replacements[name]))))
+                return new
+            edits.append(spliced(code, hcl.Edit(node.start, end, operand(new))))
     return hcl.apply_edits(code, edits)
+
+
+def _projected(code: str, use: hcl.Expression, end: int) -> tuple[str, int]:
+    """Reads `{ a = 1 }.a` as `1`. `code` stands for `use` up to `end`; gives the same pair for a longer part of it."""
+    for step in use.steps if isinstance(use, hcl.Traversal) else ():
+        if step.start >= end:
+            node, name = parsed(code), step_name(step)
+            if not isinstance(node, hcl.Object) or name is None or not (value := node.get(name)):
+                break
+            code, end = code_of(value), step.end
+    return code, end
 
 
 def _without_binding(code: str, names: set[str]) -> str:

@@ -20,12 +20,17 @@ class Editor:
         self._inside[declaration] += edits
 
     def replace(self, declaration: Declaration, blocks: Sequence[str]) -> None:
-        end = declaration.start + len(declaration.text)
+        end = declaration.end
         self._around[declaration.file].append(hcl.Edit(declaration.start, end, _styled(declaration, blocks)))
+
+    def insert_before(self, declaration: Declaration, block: str) -> None:
+        file = declaration.file
+        start = min([declaration.start, *(c.start for c in hcl.lead_comments(file.text, declaration.start))])
+        self._around[file].append(hcl.Edit(start, start, _styled(declaration, [block]) + file.style.newline * 2))
 
     def insert_after(self, declaration: Declaration, blocks: Sequence[str]) -> None:
         file = declaration.file
-        end = declaration.start + len(declaration.text)
+        end = declaration.end
         while trailing := hcl.line_comment(file.text, end):
             end = trailing.end
         self._around[file].append(hcl.Edit(end, end, file.style.newline * 2 + _styled(declaration, blocks)))
@@ -34,14 +39,21 @@ class Editor:
         text, block = declaration.text, declaration.block
         attribute = block.attribute("depends_on")
         if attribute is None:
-            one_line = f"depends_on = [{', '.join(addresses)}]"
-            lines = "\n".join(["depends_on = [", *(f"  {address}," for address in addresses), "]"])
-            code = one_line if len(addresses) == 1 or len(one_line) <= 100 else lines
-            self.edit(declaration, hcl.append_item(text, block, code, before="lifecycle"))
-        elif isinstance(attribute.value, hcl.Tuple):
-            listed = {reference.address for reference in references(attribute)}
-            missing = [address for address in addresses if address not in listed]
-            self.edit(declaration, hcl.edit_list(text, attribute.value, append=missing))
+            self.edit(declaration, hcl.append_item(text, block, _depends_on(addresses), before="lifecycle"))
+        elif isinstance(listed := attribute.value, hcl.Tuple):
+            present = {reference.address for reference in references(attribute)}
+            missing = [address for address in addresses if address not in present]
+            code = _depends_on([*(element.code for element in listed.elements), *missing])
+            if missing and "\n" in code and "\n" not in listed.code and not hcl.comments(listed.code):
+                style = declaration.file.style
+                lines = (
+                    code.partition("= ")[2]
+                    .replace("\n  ", "\n" + style.indent)
+                    .replace("\n", style.newline + style.indent)
+                )
+                self.edit(declaration, [hcl.Edit(listed.start, listed.end, lines)])
+            else:
+                self.edit(declaration, hcl.edit_list(text, listed, append=missing))
 
     def apply(self) -> Module:
         by_file = defaultdict(list, {file: list(edits) for file, edits in self._around.items()})
@@ -50,12 +62,17 @@ class Editor:
             if _is_formatted(declaration):
                 text = hcl.format_code(text)
             text = _with_newline(text, declaration.file) if "\n" not in declaration.text else text
-            by_file[declaration.file].append(
-                hcl.Edit(declaration.start, declaration.start + len(declaration.text), text)
-            )
+            by_file[declaration.file].append(hcl.Edit(declaration.start, declaration.end, text))
         if not by_file:
             return self.module
         return self.module.edited({file: hcl.apply_edits(file.text, edits) for file, edits in by_file.items()})
+
+
+def _depends_on(addresses: Sequence[str]) -> str:
+    line = f"depends_on = [{', '.join(addresses)}]"
+    if len(addresses) == 1 or len(line) <= 100:
+        return line
+    return "\n".join(["depends_on = [", *(f"  {address}," for address in addresses), "]"])
 
 
 def _is_formatted(declaration: Declaration) -> bool:

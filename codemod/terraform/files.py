@@ -117,6 +117,10 @@ class Declaration:
         return self._block
 
     @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
     def resource_type(self) -> str | None:
         return self.labels[0] if self.type == "resource" and self.labels else None
 

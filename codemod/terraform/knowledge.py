@@ -5,7 +5,7 @@ from pathlib import Path as Folder
 from typing import Literal
 
 from .. import hcl
-from .code import free_names, is_null, is_true, parsed, text_of, unwrap
+from .code import free_names, is_blank, is_null, is_true, parsed, text_of, unwrap
 from .module import Module
 from .references import as_reference, is_managed, references
 from .repository import Repository, remembered
@@ -98,6 +98,17 @@ class Knowledge:
         declared = _declared_type(first) if isinstance(first, Input) else None
         return (isinstance(declared, hcl.Call) and declared.name in ("map", "list", "set")) or isinstance(first, Field)
 
+    def is_string(self, code: str, path: Path = ()) -> bool:
+        sources = [source for source in map(unfiltered, self.sources(code, path)) if not isinstance(source, Control)]
+        if sources and isinstance(sources[0], Input) and (declared := _declared_type(sources[0])):
+            return declared.code == "string"
+        return all(
+            (isinstance(source, Field) and source.path in (("name",), ("id",), ("arn",)))
+            or (isinstance(source, Term) and isinstance(source.node, hcl.Template))
+            or (isinstance(source, Input) and source.set_by == "nobody")
+            for source in sources
+        )
+
     def is_zero_or_one(self, code: str) -> bool:
         sources = [source for source in map(unfiltered, self.sources(code)) if not isinstance(source, Control)]
         return bool(sources) and all(isinstance(s, Term) and s.node.code in ("0", "1") for s in sources)
@@ -114,7 +125,7 @@ class Knowledge:
         if isinstance(node, hcl.Unary):
             return self.cannot_fail(node.operand.code)
         if isinstance(node, hcl.Call) and node.name == "length" and len(node.arguments) == 1:
-            node = node.arguments[0]
+            return _is_plain(node.arguments[0]) and not self.can_be(node.arguments[0].code, NULL)
         return _is_plain(node) and not self.is_blank_at_times(node.code, NULL)
 
 
@@ -172,7 +183,7 @@ def _doubt_of_term(repository: Repository, term: Term) -> Doubt:
         compared = [any(other and is_null(other) for other in pair) for pair in neighbours]
         parts = [part._replace(path=(KEYS,) * to_null) for part, to_null in zip(parts, compared, strict=True)]
     if isinstance(node, hcl.Call):
-        if node.name in ("length", "keys"):
+        if node.name in ("length", "keys", "one"):
             parts = [part._replace(path=(KEYS,)) for part in parts]
         elif node.name in _IMPURE_FUNCTIONS:
             return Doubt.UNKNOWN
@@ -241,6 +252,9 @@ def _doubt_of_calls(repository: Repository, folder: Folder) -> Doubt:
 
 
 def _shows_blank(source: Source, blank: str) -> bool:
+    if isinstance(source, Term) and isinstance(call := source.node, hcl.Call):
+        # How modules read a resource that may not exist.
+        return call.name == "one" if blank == NULL else call.name == "join" and any(map(is_blank, call.arguments[:1]))
     if isinstance(source, Term):
         return not source.path and (is_null(source.node) if blank == NULL else text_of(source.node) == "")
     if not isinstance(source, Input) or KEYS in source.path:

@@ -85,9 +85,10 @@ def stale_locks(repository: Repository, module: Module, need: Need) -> list[Pin]
 def _family_pins(repository: Repository, folder: Path) -> list[Pin]:
     pins = [pin for relative in repository.family(folder)[1:] for pin in _stated_pins(repository, relative)]
     for above in dict.fromkeys([folder, *(call.caller.folder for call in repository.calls_above(folder))]):
-        pins += _managed_versions(repository, above).values()
-        if not repository.calls_to(above):  # Terraform reads the lock file of the root alone.
-            pins += _locked_versions(repository, above / ".terraform.lock.hcl")
+        for place in (above, *repository.terragrunt_units(above)):
+            pins += _managed_versions(repository, place).values()
+            if not repository.calls_to(place):  # Terraform reads the lock file of the root alone.
+                pins += _locked_versions(repository, place / ".terraform.lock.hcl")
     return pins
 
 
@@ -101,6 +102,8 @@ def _managed_versions(repository: Repository, folder: Path) -> dict[tuple[str, s
     """Version managers take the nearest file of their kind, looking upwards."""
     has_parent = folder != repository.top and repository.scan.contains(folder)
     found = dict(_managed_versions(repository, folder.parent)) if has_parent else {}
+    if stated := repository.scan.terragrunt_pins.get(str(folder)):
+        found["terragrunt", "terraform"] = Pin(TERRAFORM, stated[1], Path(stated[0]))
     for name in VERSION_FILES:
         if os.path.isfile(path := folder / name):
             text = repository.read(path).removeprefix("\ufeff")

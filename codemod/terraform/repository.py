@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from functools import wraps
+from itertools import pairwise
 from pathlib import Path
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
@@ -14,6 +15,7 @@ from .module import Module
 from .scan import Scan, local_source
 
 _EXAMPLE_FOLDERS = frozenset({"example", "examples", "test", "tests", "fixture", "fixtures", "_example", "_examples"})
+_ENVIRONMENT_FOLDERS = frozenset({"env", "envs", "environment", "environments", "stages", "accounts", "live"})
 _CACHED_CHARACTERS = 20_000_000
 
 P = ParamSpec("P")
@@ -142,7 +144,10 @@ class Repository:
         return self.modules_below(*dict.fromkeys([folder, *(call.caller.folder for call in self.calls_above(folder))]))
 
     def is_example(self, folder: Path) -> bool:
-        return self.scan.contains(folder) and not _EXAMPLE_FOLDERS.isdisjoint(folder.relative_to(self.top).parts)
+        parts = folder.relative_to(self.top).parts if self.scan.contains(folder) else ()
+        return any(
+            name in _EXAMPLE_FOLDERS and above not in _ENVIRONMENT_FOLDERS for above, name in pairwise(("", *parts))
+        )
 
     @remembered
     def is_root(self, folder: Path) -> bool:
@@ -155,27 +160,36 @@ class Repository:
             return True
         if any(os.path.lexists(folder / name) for name in ("terraform.tfstate", "terraform.tfstate.d")):
             return True
-        sources = self.scan.remote_subfolders, self.scan.terragrunt_sources
-        is_called = any(self._is_named_in(folder, subfolders) for subfolders in sources)
+        is_called = self._is_called_remotely(folder) or self.terragrunt_units(folder)
         return _configures_provider(module) and not is_called and not self.is_example(folder)
 
     @remembered
     def is_entry(self, folder: Path) -> bool:
         """Whether a person or Terragrunt sets the folder's variables, which are then known in any plan."""
-        if self.is_root(folder) or self._is_named_in(folder, self.scan.terragrunt_sources):
+        if self.is_root(folder) or self.terragrunt_units(folder):
             return True
         return not self.calls_to(folder) and self.is_example(folder)
 
     @remembered
     def has_unseen_callers(self, folder: Path) -> bool:
-        if self._is_named_in(folder, self.scan.remote_subfolders):
+        if self._is_called_remotely(folder):
             return not self.is_root(folder)
-        callers = (call.caller.folder for call in self.calls_to(folder))
-        return not self.is_entry(folder) and all(map(self.is_example, callers))
+        # Nothing in view applies it but examples, so it is published, and its submodules with it.
+        callers = (call.caller.folder for call in self.calls_above(folder))
+        return not self.is_entry(folder) and not any(
+            self.is_entry(each) and not self.is_example(each) for each in callers
+        )
 
-    def _is_named_in(self, folder: Path, subfolders: set[str]) -> bool:
-        parts = folder.parts
-        return any("/".join(parts[start:]) in subfolders for start in range(len(parts)))
+    def _is_called_remotely(self, folder: Path) -> bool:
+        return not self.scan.remote_subfolders.isdisjoint(_endings(folder))
+
+    def terragrunt_units(self, folder: Path) -> list[Path]:
+        """The folders whose Terragrunt source seems to be this one."""
+        return sorted(Path(unit) for ending in _endings(folder) for unit in self.scan.terragrunt_units.get(ending, ()))
+
+
+def _endings(folder: Path) -> list[str]:
+    return ["/".join(folder.parts[start:]) for start in range(len(folder.parts))]
 
 
 def _is_file(entry: os.DirEntry[str]) -> bool:

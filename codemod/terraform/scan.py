@@ -12,6 +12,7 @@ from .files import TEST_SUFFIXES, InputError, is_config_file, read_bytes
 
 _SKIPPED_FOLDERS = frozenset({".git", ".terraform", ".terragrunt-cache"})
 _SOURCE = re.compile(rb'source"?[ \t]*+[=:][ \t]*+"([^\n]*)"')
+_TERRAGRUNT_PIN = re.compile(rb'(?m)^terraform_version_constraint\s*=\s*"([^"]*)"')
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -35,7 +36,8 @@ class Scan:
         self.marked_terragrunt: list[str] = []
         self.callers: dict[str, set[str]] = defaultdict(set)  # folder: the folders that seem to call it
         self.remote_subfolders: set[str] = set()  # from sources such as git::URL//modules/role
-        self.terragrunt_sources: set[str] = set()
+        self.terragrunt_units: dict[str, set[str]] = defaultdict(set)  # end of a source's path: who uses it
+        self.terragrunt_pins: dict[str, tuple[str, str]] = {}  # folder: a file in it and its version constraint
         self.naming: dict[bytes, set[str]] = defaultdict(set)  # name: the folders that spell it out
         self.links: dict[str, list[str]] = defaultdict(list)  # file: the symbolic links to it
         self.ignored: set[str] = set()
@@ -94,7 +96,10 @@ class Scan:
             self.marked_tests += [path] * is_marked
         elif path.endswith(".hcl"):
             self.marked_terragrunt += [path] * (is_marked and b"generate" in content)
-            self.terragrunt_sources.update(_subfolder(os.fsdecode(source)) for source in _SOURCE.findall(content))
+            for source in _SOURCE.findall(content):
+                self.terragrunt_units[_subfolder(os.fsdecode(source))].add(folder)
+            if pin := _TERRAGRUNT_PIN.search(content):
+                self.terragrunt_pins[folder] = path, os.fsdecode(pin[1])
         else:
             # UTF-16 hides the markers. Marking the file gets it parsed, and so reported.
             is_utf16 = content.startswith(_UTF16_MARKS) or b"\0" in content[:4]

@@ -190,6 +190,7 @@ class _Tracer:
         elif name in ("lookup", "element", "one") and arguments:
             key = text_of(arguments[1]) if name == "lookup" and len(arguments) > 1 else None
             yield from self.follow(arguments[0], (key or ANY, *path))
+            yield from [Term(node, self.scope, ())] * (name == "one" and not path)  # It may be null.
             yield from map(self.control, arguments[1:2])
             yield from (source for default in arguments[2:] for source in self.follow(default, path))
         elif not path or not arguments:

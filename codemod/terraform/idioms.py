@@ -1,0 +1,32 @@
+"""Recognises the ways in which modules read a resource that may not exist."""
+
+import re
+
+from .. import hcl
+from .code import fingerprint, unwrap
+from .module import Module
+from .references import as_reference
+
+_RESOURCE = r"((?:data\.)?[\w-]+\.[\w-]+)"
+_EACH = rf"{_RESOURCE}(?:\[\*\]|\.\*)\.\w+"
+_BLANK = '(?:null|"")'
+# Over code without spaces.
+_IDIOMS = re.compile(
+    rf'one\({_EACH}\)|join\("",{_EACH}\)|try\({_RESOURCE}\[0\]\.\w+,{_BLANK}\)'
+    rf"|element\(concat\({_EACH},\[{_BLANK}\]\),0\)|concat\({_EACH},\[{_BLANK}\]\)\[0\]"
+)
+_MOST_LOCALS = 8
+
+
+def optional_resource(module: Module, node: hcl.Expression) -> str | None:
+    """The counted resource whose attribute `node` is, if `node` is blank exactly when that resource has no instance."""
+    for _ in range(_MOST_LOCALS):
+        reference = as_reference(unwrap(node))
+        symbol = module.symbol(reference.address) if reference and not reference.steps else None
+        if not symbol or not isinstance(symbol.node, hcl.Attribute):
+            break
+        node = symbol.node.value
+    is_short = node.end - node.start < 400
+    match = _IDIOMS.fullmatch(fingerprint(node)) if is_short else None
+    address = match[match.lastindex or 0] if match else None
+    return address if address and not address.startswith("module.") and module.argument(address, "count") else None

@@ -1,0 +1,19 @@
+resource "aws_iam_role" "node" {
+  name               = "node"
+  assume_role_policy = local.trust
+}
+
+# Lets operators open a shell.
+resource "aws_iam_role_policy_attachment" "shell" {
+  role       = aws_iam_role.node.name
+  policy_arn = "arn:aws:iam::aws:policy/AmazonSSMManagedInstanceCore" # managed by AWS
+}
+
+# Forgets the old resource without detaching the policy. Keep this block.
+removed {
+  from = aws_iam_policy_attachment.shell
+
+  lifecycle {
+    destroy = false
+  }
+}

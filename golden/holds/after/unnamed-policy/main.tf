@@ -1,0 +1,8 @@
+resource "aws_iam_role" "app" {
+  name               = "app"
+  assume_role_policy = local.trust
+
+  inline_policy {
+    policy = local.read
+  }
+}

@@ -1,0 +1,14 @@
+resource "aws_iam_role" "app" {
+  name               = "app"
+  assume_role_policy = local.trust
+
+  inline_policy {
+    name   = "same"
+    policy = local.read
+  }
+
+  inline_policy {
+    name   = "same"
+    policy = local.write
+  }
+}

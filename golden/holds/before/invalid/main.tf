@@ -1,0 +1,4 @@
+resource "aws_iam_policy_attachment" "audit" {
+  name  = "audit"
+  users = ["ana"]
+}

@@ -1,0 +1,3 @@
+resource "aws_iam_policy_attachment" "audit" {
+  users = ["bo"]
+}

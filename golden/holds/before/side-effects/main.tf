@@ -1,0 +1,9 @@
+resource "aws_iam_policy_attachment" "audit" {
+  name       = "audit"
+  users      = ["ana"]
+  policy_arn = "arn:aws:iam::aws:policy/SecurityAudit"
+
+  provisioner "local-exec" {
+    command = "sleep 10"
+  }
+}

@@ -1,0 +1,29 @@
+resource "aws_iam_role" "seeded" {
+  name                = "seeded"
+  assume_role_policy  = local.trust
+  managed_policy_arns = ["arn:aws:iam::aws:policy/ReadOnlyAccess"]
+
+  inline_policy {
+    name   = "seed"
+    policy = local.read
+  }
+
+  lifecycle {
+    ignore_changes = [inline_policy, managed_policy_arns]
+  }
+}
+
+resource "aws_iam_policy" "polite" {
+  name   = "polite"
+  policy = local.read
+}
+
+resource "aws_iam_policy_attachment" "polite" {
+  name       = "polite"
+  roles      = [aws_iam_role.seeded.name]
+  policy_arn = aws_iam_policy.polite.arn
+
+  lifecycle {
+    ignore_changes = [users, groups]
+  }
+}

@@ -1,0 +1,67 @@
+variable "spare" {
+  default = true
+}
+
+resource "aws_iam_policy" "spare" {
+  count = var.spare ? 1 : 0
+
+  name   = "spare"
+  policy = local.read
+}
+
+resource "aws_iam_role" "spare" {
+  count = var.spare ? 1 : 0
+
+  name               = "spare"
+  assume_role_policy = local.trust
+}
+
+locals {
+  spare_arn = one(aws_iam_policy.spare[*].arn)
+}
+
+resource "aws_iam_role" "frugal" {
+  name               = "frugal"
+  assume_role_policy = local.trust
+}
+
+resource "aws_iam_role_policy_attachment" "frugal_read_only_access" {
+  role       = aws_iam_role.frugal.id
+  policy_arn = "arn:aws:iam::aws:policy/ReadOnlyAccess"
+}
+
+resource "aws_iam_role_policy_attachment" "frugal_spare" {
+  count = length(aws_iam_policy.spare) > 0 ? 1 : 0
+
+  role       = aws_iam_role.frugal.id
+  policy_arn = local.spare_arn
+}
+
+resource "aws_iam_role_policy_attachments_exclusive" "frugal" {
+  role_name = aws_iam_role.frugal.id
+  policy_arns = concat(
+    [aws_iam_role_policy_attachment.frugal_read_only_access.policy_arn],
+    aws_iam_role_policy_attachment.frugal_spare[*].policy_arn,
+  )
+}
+
+resource "aws_iam_policy" "for_spare" {
+  name   = "for-spare"
+  policy = local.read
+}
+
+resource "aws_iam_role_policy_attachment" "for_spare" {
+  count = length(aws_iam_role.spare) > 0 ? 1 : 0
+
+  role       = join("", aws_iam_role.spare.*.id)
+  policy_arn = aws_iam_policy.for_spare.arn
+}
+
+# Forgets the old resource without detaching the policy. Keep this block.
+removed {
+  from = aws_iam_policy_attachment.for_spare
+
+  lifecycle {
+    destroy = false
+  }
+}

@@ -1,0 +1,17 @@
+variable "arns" {
+  default = []
+}
+
+resource "aws_iam_role" "this" {
+  name               = "this"
+  assume_role_policy = local.trust
+
+  depends_on = [var.arns]
+}
+
+resource "aws_iam_role_policy_attachments_exclusive" "this" {
+  count = var.arns != null ? 1 : 0
+
+  role_name   = aws_iam_role.this.id
+  policy_arns = compact(var.arns)
+}

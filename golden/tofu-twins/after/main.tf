@@ -1,0 +1,15 @@
+resource "aws_iam_role" "app" {
+  name               = "app"
+  assume_role_policy = local.trust
+}
+
+resource "aws_iam_role_policy" "app_read" {
+  name   = "read"
+  role   = aws_iam_role.app.id
+  policy = local.read
+}
+
+resource "aws_iam_role_policies_exclusive" "app" {
+  role_name    = aws_iam_role.app.id
+  policy_names = [aws_iam_role_policy.app_read.name]
+}

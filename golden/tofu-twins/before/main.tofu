@@ -1,0 +1,18 @@
+resource "aws_iam_role" "app" {
+name = "app"
+assume_role_policy = local.trust
+
+inline_policy {
+name = "read"
+policy = local.read
+}
+
+inline_policy {
+name = "write"
+policy = local.write
+}
+
+lifecycle {
+enabled = var.enabled
+}
+}

@@ -1,0 +1,9 @@
+resource "aws_iam_role" "app" {
+  name               = "app"
+  assume_role_policy = local.trust
+
+  inline_policy {
+    name   = "read"
+    policy = local.read
+  }
+}

@@ -1,0 +1,33 @@
+provider "aws" {}
+
+resource "aws_iam_role" "app" {
+  name               = "app"
+  assume_role_policy = local.trust
+}
+
+resource "aws_iam_role_policy_attachment" "app_read_only_access" {
+  role       = aws_iam_role.app.id
+  policy_arn = "arn:aws:iam::aws:policy/ReadOnlyAccess"
+}
+
+resource "aws_iam_role_policy_attachments_exclusive" "app" {
+  role_name   = aws_iam_role.app.id
+  policy_arns = [aws_iam_role_policy_attachment.app_read_only_access.policy_arn]
+}
+
+resource "aws_iam_role_policy" "app_read" {
+  name   = "read"
+  role   = aws_iam_role.app.id
+  policy = local.read
+}
+
+resource "aws_iam_role_policies_exclusive" "app" {
+  role_name    = aws_iam_role.app.id
+  policy_names = [aws_iam_role_policy.app_read.name]
+}
+
+resource "aws_iam_policy_attachment" "audit" {
+  name       = "audit"
+  users      = ["ana"]
+  policy_arn = "arn:aws:iam::aws:policy/SecurityAudit"
+}
