@@ -81,7 +81,7 @@ class _Opening:
     def _rewrite(self, clone: Clone) -> Outcome:
         root, result = clone.root, self._result
         options = self._wishes.options._replace(confined=True)
-        outcome = clean_up([root], options) if self._wishes.cleanup else migrate([root], options, lines_after=True)
+        outcome = clean_up([root], options) if self._wishes.cleanup else migrate([root], options, writing=True)
         write(outcome)
         result.migrated = len(outcome.migrations)
         result.held = [f"{relative(one.path, root)}:{one.line}: {one.address} ({one.code})" for one in outcome.holds]

@@ -1,24 +1,26 @@
 """Checks a rewritten module before anything is written. Nothing skips this."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from graphlib import CycleError, TopologicalSorter
 
 from .. import hcl
-from ..terraform.files import InputError, SourceFile
+from ..terraform.files import Declaration, InputError, SourceFile
 from ..terraform.graph import dependencies
 from ..terraform.module import Module
 
 
-def check(before: Module, after: Module, gone: Collection[str], new: Collection[str]) -> None:
-    """Raises InputError, for a fault of the input as well as for one of ours."""
-    for old, edited in zip(before.files, after.files, strict=True):
-        if edited.text != old.text:
-            _check_file(old, edited, gone)
+def check(before: Module, after: Module, old: Collection[str], new: Collection[str]) -> None:
+    """`old` are the addresses that were migrated. Raises InputError, for a fault of the input or one of ours."""
+    pairs = [pair for pair in zip(before.files, after.files, strict=True) if pair[0].text != pair[1].text]
+    for original, result in pairs:
+        _check_syntax(original, result)
+    gone = {address for address in old if not after.declared(address)}
+    edited = {d.address for pair in pairs for d in _check_text(*pair, gone) if d.type == "resource"} - gone
     for address in gone:
         if uses := after.uses(address):
             raise fault(uses[0][0].declaration.file, f"a reference to {address} would remain")
-    _check_graph(before, after, new)
+    _check_graph(before, after, edited, old, new)
 
 
 def fault(file: SourceFile, problem: str) -> InputError:
@@ -27,12 +29,16 @@ def fault(file: SourceFile, problem: str) -> InputError:
     )
 
 
-def _check_file(old: SourceFile, edited: SourceFile, gone: Collection[str]) -> None:
+def _check_syntax(old: SourceFile, edited: SourceFile) -> None:
     try:
         edited.validate()
     except InputError as error:
         old.validate()
         raise fault(old, f"the result does not parse ({error.message}: {error.source})") from None
+
+
+def _check_text(old: SourceFile, edited: SourceFile, gone: Collection[str]) -> list[Declaration]:
+    """Gives the blocks that were edited or replaced."""
     kept = {declaration.text for declaration in edited.declarations}
     changed = [declaration for declaration in old.declarations if declaration.text not in kept]
     addresses = {declaration.address for declaration in edited.declarations}
@@ -47,21 +53,20 @@ def _check_file(old: SourceFile, edited: SourceFile, gone: Collection[str]) -> N
         start = following
     if lost := _comments(old) - _comments(edited):
         raise fault(old, f"the comment {next(iter(lost))!r} would be lost")
+    return changed
 
 
 def _comments(file: SourceFile) -> Counter[str]:
     return Counter(" ".join(comment.text.split()) for comment in hcl.comments(file.text))
 
 
-def _check_graph(before: Module, after: Module, new: Collection[str]) -> None:
-    graph: dict[str, set[str]] = {}
-    pending = list(new)
-    while pending:
-        address = pending.pop()
-        # A module call is no single node: one of its outputs may well feed one of its inputs.
-        if address not in graph and not address.startswith("module."):
-            graph[address] = {reference.address for reference in dependencies(after, address)}
-            pending += graph[address]
+def _check_graph(
+    before: Module, after: Module, edited: Collection[str], old: Collection[str], new: Collection[str]
+) -> None:
+    def needs(module: Module, addresses: Iterable[str]) -> set[str]:
+        return {reference.address for address in addresses for reference in dependencies(module, address)}
+
+    graph = {address: needs(after, [address]) for address in {*new, *edited}}
     for address in new:
         declaration = after.declared(address)
         if declaration is None:
@@ -69,9 +74,23 @@ def _check_graph(before: Module, after: Module, new: Collection[str]) -> None:
         for needed in graph[address]:
             if needed.startswith("aws_iam_") and not after.declared(needed) and not before.mentions(needed):
                 raise fault(declaration.file, f"{address} would refer to {needed}, which does not exist")
+    # What the old blocks waited for cannot wait for their users, so only new kinds of edge are followed further.
+    inherited = needs(before, old)
+    pending = [
+        needed
+        for address in graph
+        if after.mentions(address)
+        for needed in graph[address] - (inherited if address in new else needs(before, [address]))
+    ]
+    while pending:
+        address = pending.pop()
+        if address not in graph:
+            graph[address] = needs(after, [address])
+            pending += graph[address]
     try:
-        TopologicalSorter(graph).prepare()
+        # A module call is no single node: one of its outputs may well feed one of its inputs.
+        TopologicalSorter({k: v for k, v in graph.items() if not k.startswith("module.")}).prepare()
     except CycleError as error:
         cycle = error.args[1]
-        if declaration := next((after.declared(address) for address in cycle if address in new), None):
+        if declaration := next((after.declared(address) for address in cycle if address in {*new, *edited}), None):
             raise fault(declaration.file, f"there would be a cycle: {' -> '.join(cycle)}") from None

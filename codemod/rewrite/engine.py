@@ -24,8 +24,8 @@ _GENERATED = (
 )
 
 
-def migrate(paths: Sequence[Path], options: Options, lines_after: bool = False) -> Outcome:
-    """The lines of holds are those before the change, or with `lines_after` those after it."""
+def migrate(paths: Sequence[Path], options: Options, writing: bool = False) -> Outcome:
+    """Pass `writing` if the outcome will be written: holds then give their lines as they will be afterwards."""
     selection, outcome = Selection(paths, options), Outcome()
     try:
         repositories = selection.repositories(SEARCH._replace(file_name=INCOMPLETE_NAME))
@@ -35,7 +35,7 @@ def migrate(paths: Sequence[Path], options: Options, lines_after: bool = False) 
         errors = [
             e for e in repository.scan.errors if selection.includes(e.path.parent) and not selection.excludes(e.path)
         ]
-        runs = _run_folders(repository, selection, options, lines_after, errors)
+        runs = _run_folders(repository, selection, options, writing, errors)
         outcome.change_sets += _joined([run.change_set for run in runs if run.change_set.files])
         outcome.holds += [hold for run in runs for hold in run.holds]
         outcome.holds += _generated_holds(repository, selection, options)
@@ -46,7 +46,7 @@ def migrate(paths: Sequence[Path], options: Options, lines_after: bool = False) 
 
 
 def _run_folders(
-    repository: Repository, selection: Selection, options: Options, lines_after: bool, errors: list[InputError]
+    repository: Repository, selection: Selection, options: Options, writing: bool, errors: list[InputError]
 ) -> list[FolderRun]:
     """A shared file is edited only if all its modules want the same edit. Otherwise they run again without it."""
     marked = {Path(folder): files for folder, files in repository.scan.marked.items()}
@@ -63,7 +63,7 @@ def _run_folders(
             runs.pop(folder, None)
             repository.shed_memory()
             try:
-                runs[folder] = run_folder(repository, folder, selection, frozen, options, lines_after)
+                runs[folder] = run_folder(repository, folder, selection, frozen, options, writing)
             except InputError as error:
                 errors.append(error)
             except RecursionError:

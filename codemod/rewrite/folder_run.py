@@ -30,7 +30,7 @@ def run_folder(
     selection: Selection,
     frozen: Collection[Path],
     options: Options,
-    lines_after: bool,
+    writing: bool,
 ) -> FolderRun:
     """`frozen` are shared files that must stay as they are. Raises InputError."""
     if os.path.lexists(folder / INCOMPLETE_NAME):
@@ -57,7 +57,7 @@ def run_folder(
         return selection.includes(target.parent) and not selection.excludes(target)
 
     views = [Module(folder, [locked(file) for file in (*view.files, *tests)]) for view in repository.views(folder)]
-    runs = [run_module(repository, view, options, lines_after) for view in views]
+    runs = [run_module(repository, view, options, writing) for view in views]
     changes = {
         path: FileChange(real[path], hcl.encode(run.before[path]), hcl.encode(text))
         for run in runs

@@ -18,6 +18,7 @@ from .outcome import Hold, Migration, Note
 
 _IMPORTS_NEED = (Need(TERRAFORM, (1, 7)), Need(OPENTOFU, (1, 7)))
 _MOST_ROUNDS = 4
+_SMALL_MODULE = 30_000  # characters
 
 
 class ModuleRun(NamedTuple):
@@ -31,7 +32,7 @@ class ModuleRun(NamedTuple):
     ignored: int
 
 
-def run_module(repository: Repository, original: Module, options: Options, lines_after: bool) -> ModuleRun:
+def run_module(repository: Repository, original: Module, options: Options, writing: bool) -> ModuleRun:
     """Raises InputError."""
     rules = [rule for rule in RULES if rule.name in options.rules]
     places = {rule.name: _places(original, rule) for rule in rules}
@@ -41,7 +42,7 @@ def run_module(repository: Repository, original: Module, options: Options, lines
         return run
     original.require_unique_addresses()
     policy = Policy(_takes_imports(repository, original, options), options.ordering, options.ignore_pins)
-    module, needs, gone = original, set[Need](), []
+    module, needs = original, set[Need]()
     # The last round changes nothing, which shows that nothing is left for a second run.
     for _ in range(_MOST_ROUNDS):
         start, held, ignored = module, [], 0
@@ -58,7 +59,6 @@ def run_module(repository: Repository, original: Module, options: Options, lines
                 run.imports.extend(migrated.imports)
                 run.notes.extend(Note(path, text) for text in migrated.notes)
                 needs.update(rule.needs)
-                gone += [] if module.declared(migrated.address) else [migrated.address]
         if module is start:
             break
     else:
@@ -66,8 +66,14 @@ def run_module(repository: Repository, original: Module, options: Options, lines
     if run.migrations:
         module, notes = raise_floors(repository, module, [*needs, *_IMPORTS_NEED * bool(run.imports)])
         run.notes.extend(notes + _test_notes(repository, module, run.imports))
-        check(original, module, gone, {address for each in run.migrations for address in each.new_addresses})
-    if lines_after and held:
+        added = {address for migration in run.migrations for address in migration.new_addresses}
+        check(original, module, {migration.address for migration in run.migrations}, added)
+        others = [file for file in original.files if file in module.files and not file.is_json]
+        # A skim has seen these. Parsing them too is worth the wait before a write, and in a small module.
+        if writing or sum(len(file.text) for file in others) < _SMALL_MODULE:
+            for file in others:
+                file.validate()
+    if writing and held:
         places = {rule.name: _places(module, rule) for rule in rules}
     for rule, declaration, hold in held:
         path, address = declaration.file.path, declaration.address

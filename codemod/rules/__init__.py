@@ -2,9 +2,9 @@
 
 from ..terraform.scan import Search
 from . import inline_policy, managed_policy_arns, policy_attachment
-from .siblings import SPELLED_ROLE
+from .siblings import LOOSE_GRANT
 
 # Attachments go first, so that the role rules see their replacements as ordinary standalone grants.
 # New resources go directly after their role, so those of the last rule come first.
 RULES = (policy_attachment.RULE, inline_policy.RULE, managed_policy_arns.RULE)
-SEARCH = Search((b"aws_iam_policy_attachment", b"inline_policy", b"managed_policy_arns"), SPELLED_ROLE)
+SEARCH = Search((b"aws_iam_policy_attachment", b"inline_policy", b"managed_policy_arns"), LOOSE_GRANT)

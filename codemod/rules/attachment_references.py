@@ -8,6 +8,7 @@ from .. import hcl
 from ..terraform.code import operand, step_name
 from ..terraform.files import Declaration
 from ..terraform.graph import consumers
+from ..terraform.module import Symbol
 from ..terraform.references import Reference, attributes_within, references
 from ..terraform.scan import local_source
 from ..terraform.tracing import NULL
@@ -37,13 +38,22 @@ def rewire_attachment(site: Site, resources: Sequence[NewResource]) -> tuple[Rew
         if holder.name == "replace_triggered_by" or (holder.name == "target" and user.declaration.file.is_test):
             raise Held("referenced", f"{user.address} names it in {holder.name}, which has no exact equivalent")
         if holder.name not in ("depends_on", "expect_failures"):
-            rewiring.edit(reference, user.declaration.text)
+            _require_same_value(site, user, reference, rewiring.edit(reference, user.declaration.text))
     for declaration in site.module.mentions(site.address):
         target = declaration.value("to") if declaration.type == "import" else None
         if target and any(reference.address == site.address for reference in references(target)):
             raise Held("referenced", "an import block targets it")
     _refuse_outside_tests(site)
     return rewiring, consumers(site.module, (user for user, _ in uses))
+
+
+def _require_same_value(site: Site, user: Symbol, reference: Reference, edit: hcl.Edit | None) -> None:
+    """Our stand-in for the whole object, or for a list that is not set, differs in type from what the provider gave."""
+    is_inexact = edit and ("toset([])" in edit.text or (reference.attribute is None and "policy_arn = " in edit.text))
+    for consumer in consumers(site.module, [user]) if is_inexact else ():
+        if consumer.type in ("resource", "module") and not consumer.file.is_test:
+            reason = f"{consumer.address} takes it whole or takes a list that it does not set, and might be replaced"
+            raise Held("referenced", reason)
 
 
 def _refuse_outside_tests(site: Site) -> None:

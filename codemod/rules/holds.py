@@ -3,7 +3,7 @@
 REMEDIES = {
     "version-cap": "Lift the cap and run again, or pass --ignore-pins and lift it before you plan.",
     "unknown-keys": "List the elements one by one, or build them from values that are known before apply.",
-    "deferred-read": "Remove that depends_on, or point it at an input, until the migration is applied. Then run again.",
+    "deferred-read": "Take that dependency out, rewrite, add imports with `tfmigrate-iam imports`, and put it back.",
     "ignored-changes": "Migrate it in a root module with imports, or make the code match the account and "
     "remove the entry from ignore_changes.",
     "unnamed-policy": "Give the policy a name if it should be granted, or empty the block if not. Then run again.",

@@ -1,6 +1,6 @@
 """`inline_policy` becomes `aws_iam_role_policy` and `aws_iam_role_policies_exclusive`.
 
-https://registry.terraform.io/providers/hashicorp/aws/latest/docs/resources/iam_role#inline_policy
+https://github.com/hashicorp/terraform-provider-aws/blob/main/website/docs/r/iam_role.html.markdown
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,6 +1,6 @@
 """`managed_policy_arns` becomes `aws_iam_role_policy_attachment` and `aws_iam_role_policy_attachments_exclusive`.
 
-https://registry.terraform.io/providers/hashicorp/aws/latest/docs/resources/iam_role#managed_policy_arns
+https://github.com/hashicorp/terraform-provider-aws/blob/main/website/docs/r/iam_role.html.markdown
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from ..terraform.knowledge import Doubt
 from ..terraform.module import Module
 from ..terraform.pins import Need
 from ..terraform.references import Reference, references
-from ..terraform.tracing import KEYS, NULL
+from ..terraform.tracing import NULL
 from .holds import Held
 from .members import Member, clean_list, members
 from .repetition import Guard
@@ -77,6 +77,8 @@ def _standalone_twins(site: Site) -> dict[str, str]:
         for grant, is_certain in standalone_grants(site, MANAGED)
         if is_certain and grant.resource_type == MANAGED.grant_type and not site.module.overrides(grant.address)
         if {item.name for item in grant.block.attributes} <= {"role", "policy_arn", "provider"}
+        # One that reaches the role through something else could close a cycle with what is to wait for it.
+        if (role := grant.value("role")) and fingerprint(role) in (f"{site.address}.id", f"{site.address}.name")
         if not grant.block.blocks() and (arn := grant.value("policy_arn"))
     }
 
@@ -116,10 +118,9 @@ def _unless_null(site: Site, value: hcl.Expression) -> tuple[tuple[Guard, ...], 
         return (site.guard(condition), *guards), arns
     code = code_of(value)
     knowledge = site.knowledge
-    if knowledge.is_blank_at_times(code, NULL) or (
-        knowledge.can_be(code, NULL) and knowledge.is_keyable(code, (KEYS,))
-    ):
-        return (site.guard(f"{operand(code)} != null"),), code
+    test = f"{operand(code)} != null"
+    if knowledge.is_blank_at_times(code, NULL) or (knowledge.can_be(code, NULL) and knowledge.is_keyable(test)):
+        return (site.guard(test),), code
     return (), code
 
 

@@ -1,6 +1,6 @@
 """`aws_iam_policy_attachment` becomes one attachment for each principal, and a `removed` block.
 
-https://registry.terraform.io/providers/hashicorp/aws/latest/docs/resources/iam_policy_attachment
+https://github.com/hashicorp/terraform-provider-aws/blob/main/website/docs/r/iam_policy_attachment.html.markdown
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,10 +1,11 @@
 """What both role rules do: grants that repeat with their role, an exclusive list, and ordering."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import hcl
-from ..terraform.code import is_true
+from ..terraform.code import is_true, text_of
 from ..terraform.files import Declaration
 from ..terraform.graph import consumers
 from ..terraform.references import Reference
@@ -59,6 +60,8 @@ def split_role(
     site: Site, kind: Kind, grants: Sequence[Grant], exclusivity: Exclusivity | None, granted_by: Sequence[str] = ()
 ) -> Change:
     """Move the role's argument into resources. `granted_by` are standalone grants that stand in for a part of it."""
+    if grants or (exclusivity and exclusivity.own_list):
+        _refuse_provisioners(site)
     create_only = is_create_only(site, kind)
     exclusivity = None if create_only else exclusivity
     standalone = standalone_grants(site, kind) if exclusivity else []
@@ -92,6 +95,14 @@ def split_role(
         notes=[_unordered_note(site, unordered)] if unordered else [],
         needs_import=ignored_changes_hold(kind.argument) if create_only and resources else None,
     )
+
+
+def _refuse_provisioners(site: Site) -> None:
+    for provisioner in site.declaration.block.blocks("provisioner"):
+        command = provisioner.attribute("command")
+        # A pause lets IAM learn of the role, which it still does.
+        if not (command and re.fullmatch(r"sleep \d+s?", text_of(command.value) or "")):
+            raise Held("side-effects", "the role's provisioner would run while the role has no policies")
 
 
 def ignored_changes_hold(argument: str) -> Held:
@@ -178,11 +189,15 @@ def _readers(site: Site, kind: Kind, exclusive: NewResource | None) -> tuple[Rew
     uses = [(user, ref) for user, ref in site.module.uses(site.address) if ref.attribute == kind.argument]
     if f"self.{kind.argument}" in site.declaration.text:
         raise Held("referenced", f"the role reads its own {kind.argument}, which would be empty when it is created")
+    indirect = re.compile(rf"(?<!\bvar)(?<!\blocal)\.{kind.argument}\b")
+    for user, reference in site.module.uses(site.address):
+        if reference.attribute is None and indirect.search(user.node.code) and user.address != site.address:
+            raise Held("referenced", f"{user.address} may read the role's {kind.argument} through a loop")
     if not uses:
         return None, []
-    user = next((user for user, _ in uses if user.declaration.file.lock), None)
-    if user or kind.argument != "managed_policy_arns" or not exclusive or not exclusive.instances.mirrors_outer:
-        reader = (user or uses[0][0]).address
+    locked = next((user for user, _ in uses if user.declaration.file.lock), None)
+    if locked or kind.argument != "managed_policy_arns" or not exclusive or not exclusive.instances.mirrors_outer:
+        reader = (locked or uses[0][0]).address
         raise Held("referenced", f"{reader} reads the role's {kind.argument}, which would be empty in a first apply")
     address = exclusive.address
 

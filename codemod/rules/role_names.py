@@ -1,4 +1,4 @@
-"""Which roles an expression may name."""
+"""Which roles an expression may name. Names are in lower case, as IAM tells no cases apart."""
 
 from pathlib import Path as Folder
 from typing import NamedTuple
@@ -6,6 +6,7 @@ from typing import NamedTuple
 from .. import hcl
 from ..terraform.code import fingerprint, is_blank, is_null, text_of
 from ..terraform.files import Declaration
+from ..terraform.idioms import format_as_template
 from ..terraform.module import Module
 from ..terraform.repository import Repository
 from ..terraform.tracing import ANY, Control, Field, Input, Path, Scope, Source, Term, trace, unfiltered
@@ -17,6 +18,10 @@ _DEEPEST = 8
 class Resource(NamedTuple):
     folder: Folder
     address: str
+
+
+class RemoteOutput(NamedTuple):
+    name: str
 
 
 class Pattern(NamedTuple):
@@ -42,6 +47,7 @@ class RoleNames(NamedTuple):
     resources: frozenset[Resource] = frozenset()
     constants: frozenset[str] = frozenset()
     patterns: frozenset[Pattern] = frozenset()
+    outputs: frozenset[str] = frozenset()  # Of a root, as another reads them through terraform_remote_state
 
     def shares_spelling(self, other: "RoleNames") -> bool:
         origins = {pattern.origin for pattern in self.patterns} - {None}
@@ -93,10 +99,11 @@ def role_names(
         frozenset(name for name in found if isinstance(name, Resource)),
         frozenset(name for name in found if isinstance(name, str) and name),
         frozenset(name for name in found if isinstance(name, Pattern)),
+        frozenset(name.name for name in found if isinstance(name, RemoteOutput)),
     )
 
 
-Name = Resource | str | Pattern
+Name = Resource | RemoteOutput | str | Pattern
 
 
 def _names(repository: Repository, term: Term, depth: int) -> set[Name]:
@@ -122,6 +129,8 @@ def _from_source(repository: Repository, source: Source, depth: int) -> set[Name
         return set()
     if isinstance(node, hcl.Call) and node.name == "join" and len(node.arguments) == 2 and is_blank(node.arguments[0]):
         return _names(repository, Term(node.arguments[1], scope, (ANY,)), depth)
+    if isinstance(node, hcl.Call) and node.name == "format" and (as_template := format_as_template(node)):
+        node = as_template
     if isinstance(node, hcl.Template):
         return {_from_template(repository, node, scope, depth)}
     # Such as split("/", role.arn)[1]: whichever roles went in may come out.
@@ -137,6 +146,8 @@ def _from_field(repository: Repository, field: Field, depth: int) -> set[Name]:
     module, address, path = field
     if address.startswith("aws_iam_role."):
         return {Resource(module.folder, address)}
+    if address.startswith("data.terraform_remote_state.") and path[:1] == ("outputs",) and path[1:]:
+        return {RemoteOutput(path[1].lower()), Pattern()}
     attribute = "name" if address.startswith("data.aws_iam_role.") else path[0] if path else ""
     configured = module.argument(address, attribute) if attribute and not address.startswith("module.") else None
     if configured is None:
@@ -146,10 +157,10 @@ def _from_field(repository: Repository, field: Field, depth: int) -> set[Name]:
 
 def _from_template(repository: Repository, node: hcl.Template, scope: Scope, depth: int) -> str | Pattern:
     if (text := text_of(node)) is not None:
-        return text
+        return text.lower()
     pieces: list[frozenset[Name]] = []
     for part in node.parts:
-        values: set[Name] = {part.value if isinstance(part, hcl.Text) else Pattern()}
+        values: set[Name] = {part.value.lower() if isinstance(part, hcl.Text) else Pattern()}
         if isinstance(part, hcl.Interpolation):
             values = _names(repository, Term(part.expression, scope, ()), depth)
         pieces.append(frozenset(values))

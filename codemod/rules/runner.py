@@ -109,13 +109,16 @@ def _require_adoptable(site: Site, change: Change, readers: Awaited) -> None:
     candidates = [readers.whole_module, *(readers.transitively.get(waiter.address) for waiter in change.waiters)]
     if change.rewiring and change.rewiring.is_gone:
         candidates += [readers.directly.get(site.address), readers.transitively.get(site.address)]
-    candidates += [Reader(site.module.folder, waiter.address) for waiter in change.waiters if waiter.type == "data"]
+    for user, _ in site.module.uses(site.address) if change.rewiring else ():
+        # A data source waits for a resource that it refers to, though not for one behind a local.
+        if user.declaration.type == "data" and (change.edits is None or user.declaration in change.waiters):
+            candidates.append(Reader(site.module.folder, user.address))
     if reader := next(filter(None, candidates), None):
         where = (
             "" if reader.folder == site.module.folder else f" in {os.path.relpath(reader.folder, site.module.folder)}"
         )
         reason = (
-            f"{reader.address}{where} waits for it through depends_on. Without an import block, data sources there "
+            f"{reader.address}{where} waits for it. Without an import block, data sources there "
             "would be read late, and resources that use them could be replaced"
         )
         raise Held("deferred-read", reason)

@@ -8,20 +8,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import hcl
-from ..terraform.code import code_of, fingerprint, unwrap, uses
+from ..terraform.code import code_of, fingerprint, parsed, unwrap, uses
 from ..terraform.files import Declaration
 from ..terraform.module import Module
 from ..terraform.repository import Repository, remembered
-from ..terraform.tracing import ANY
+from ..terraform.tracing import ANY, Input, Scope, trace, unfiltered
 from .holds import Held
 from .role_names import Resource, RoleNames, role_names
 from .site import Site
 
-# What Scan indexes to find grants in other configurations: `role = "x"`, `role_name = "x"`, `roles = ["x"`, and
-# the first argument of a block such as `data "aws_iam_role" "x"` or `variable "role_name"`.
-SPELLED_ROLE = re.compile(
-    rb'role\w*+(?:[ \t]*+=[\s\[]*+|"[^\n{]*+\{[^{}]{0,200}?(?:name|default)\s*+=\s*+)"([\w+=,.@-]++)"'
+# A grant that does not plainly name a role resource of its own module, and so may be for a role elsewhere.
+LOOSE_GRANT = re.compile(
+    rb'aws_iam_(?:role_polic|policy_attachment)\w*+"?[ \t:]'
+    rb'(?![^{]*+\{(?:[^{}\n]*+(?:\$\{[^{}\n]*+\}[^{}\n]*+)*\n)*?[ \t]*+role[ \t]*+=[ \t]*+(?:"\$\{)?aws_iam_role\.)'
 )
+# A string that could be a role's name, or an output of another configuration.
+_POSSIBLE_NAME = re.compile(rb'"([\w+=,.@-]{1,64})"|\.outputs\.([\w-]+)')
 _ROLE_ARGUMENTS = {"aws_iam_policy_attachment": "roles"}
 _ANY_ROLE_ARGUMENT = re.compile(r"\brole(?:s|_name)?\s*=")
 _PLAIN_ROLE_ARGUMENT = re.compile(
@@ -48,6 +50,7 @@ def siblings(site: Site, types: tuple[str, ...]) -> list[Sibling]:
         found += [Sibling(declaration, True) for declaration in grants.by_role.get(site.address, ())]
         for declaration, names in grants.others:
             if _is_in_same_account(site, declaration, names, own) and names.may_be(own):
+                _refuse_other_instance(site, declaration, own)
                 found.append(Sibling(declaration, _is_certain(site, declaration, names, own)))
         _refuse_outside_grants(site, type, own)
     return found
@@ -61,7 +64,9 @@ def role_argument(declaration: Declaration) -> str:
 def _own_names(repository: Repository, module: Module, role: Declaration) -> RoleNames:
     name = module.argument(role.address, "name")
     spelled = role_names(repository, module, role, name) if name else RoleNames()
-    return spelled._replace(resources=frozenset({Resource(module.folder, role.address)}))
+    users = (user for user in module.mentions(role.address) if user.type == "output")
+    outputs = frozenset(label.lower() for user in users for label in user.labels)
+    return spelled._replace(resources=frozenset({Resource(module.folder, role.address)}), outputs=outputs)
 
 
 @remembered
@@ -118,9 +123,28 @@ def _is_certain(site: Site, grant: Declaration, names: RoleNames, own: RoleNames
     return bool(is_same_code) or names.is_only(own)
 
 
+def _refuse_other_instance(site: Site, grant: Declaration, own: RoleNames) -> None:
+    """A module that is called twice can be handed the role of its other instance, whose list cannot see the grant."""
+    argument = role_argument(grant)
+    value = site.module.argument(grant.address, argument)
+    assert value
+    for source in map(
+        unfiltered, trace(site.repository, value, Scope(site.module, grant), (ANY,) * (argument == "roles"))
+    ):
+        if isinstance(source, Input) and source.module is site.module:
+            passed = role_names(site.repository, site.module, grant, parsed(source.address), source.path)
+            if passed.resources & own.resources:
+                raise Held("outside-grant", f"{grant.address} may name this role from another call of the same module")
+
+
 def _refuse_outside_grants(site: Site, type: str, own: RoleNames) -> None:
     for module, grant, names in _outside_grants(site, type, own):
-        if names.resources & own.resources or (names.resembles(own) and not _is_anothers(site, module, names)):
+        is_exported = names.outputs & own.outputs and not site.repository.calls_to(site.module.folder)
+        if (
+            names.resources & own.resources
+            or is_exported
+            or (names.resembles(own) and not _is_anothers(site, module, names))
+        ):
             place = f"{os.path.relpath(grant.file.path, site.module.folder)}:{grant.line()}"
             reason = (
                 f"{grant.address} ({place}) may be this role's; an exclusive list cannot name it and would revoke it"
@@ -137,13 +161,37 @@ def _is_anothers(site: Site, module: Module, names: RoleNames) -> bool:
 
 def _outside_grants(site: Site, type: str, own: RoleNames) -> Iterator[tuple[Module, Declaration, RoleNames]]:
     repository = site.repository
-    spelling = {Path(folder) for name in own.constants for folder in repository.scan.naming.get(name.encode(), ())}
-    unrelated = repository.modules_below(*sorted(spelling - {site.module.folder}))
+    names = [name.encode() for name in (*own.constants, *own.outputs)]
+    spelling = {folder for name in names for folder in _folders_by_name(repository).get(name, ())}
+    unrelated = [repository.module(Path(folder)) for folder in sorted(spelling)]
     for module in dict.fromkeys([*_relatives_with_grants(repository, site.module.folder, type), *unrelated]):
         if module.folder != site.module.folder:
             yield from ((module, grant, names) for grant, names in _grants(repository, module, type).others)
 
 
 @remembered
+def _folders_by_name(repository: Repository) -> dict[bytes, set[str]]:
+    """The folders with a loose grant, by each name that they or their callers spell out."""
+    index = defaultdict(set)
+    names_in: dict[str, set[bytes]] = {}
+    for folder in repository.scan.matching:
+        for source in repository.scan.callers_above(folder):
+            if source not in names_in:
+                found = (
+                    match for content in repository.scan.contents(source) for match in _POSSIBLE_NAME.findall(content)
+                )
+                names_in[source] = {(quoted or output).lower() for quoted, output in set(found)}
+            for name in names_in[source]:
+                index[name].add(folder)
+    return index
+
+
+@remembered
 def _relatives_with_grants(repository: Repository, folder: Path, type: str) -> list[Module]:
-    return [module for module in repository.family(folder)[1:] if _grants(repository, module, type).others]
+    return [module for module in repository.family(folder)[1:] if _has_loose_grants(repository, module, type)]
+
+
+def _has_loose_grants(repository: Repository, module: Module, type: str) -> bool:
+    scan = repository.scan
+    is_ruled_out = scan.contains(module.folder) and str(module.folder) not in scan.matching
+    return not is_ruled_out and bool(_grants(repository, module, type).others)

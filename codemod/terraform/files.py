@@ -1,17 +1,28 @@
 """The files that Terraform reads, and the top-level blocks in them."""
 
+import re
 from bisect import bisect_right
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
 from .. import hcl
+from .code import text_of
 
 NATIVE_SUFFIXES = (".tf", ".tofu")
 CONFIG_SUFFIXES = (*NATIVE_SUFFIXES, ".tf.json", ".tofu.json")
-TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl")
+TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json")
 VERSION_FILES = (".terraform-version", ".opentofu-version", ".tool-versions")
-READ_PATTERNS = (*(f"*{suffix}" for suffix in CONFIG_SUFFIXES), "*.hcl", "*.tfstate", *VERSION_FILES, ".gitignore")
+READ_PATTERNS = (
+    *(f"*{suffix}" for suffix in CONFIG_SUFFIXES),
+    "*.hcl",
+    "*test.json",
+    "*.tfstate",
+    *VERSION_FILES,
+    ".gitignore",
+)
+
+_SOURCE = re.compile(r'source\s*=\s*(?:"([^"\\$%]+)")?')
 
 # Why a file is read but never edited.
 Lock = Literal["json", "ignored", "excluded", "shared"]
@@ -127,6 +138,12 @@ class Declaration:
     def value(self, name: str) -> hcl.Expression | None:
         attribute = self.block.attribute(name) if name in self.text else None
         return attribute.value if attribute else None
+
+    @property
+    def source(self) -> str | None:
+        """Of a module call. Calls can be long, so one is parsed only if its text leaves a doubt."""
+        found = _SOURCE.findall(self.text)
+        return found[0] if len(found) == 1 and found[0] else text_of(self.value("source"))
 
     def lifecycle_value(self, name: str) -> hcl.Expression | None:
         blocks = self.block.blocks("lifecycle") if name in self.text else []

@@ -79,12 +79,15 @@ def awaited(repository: Repository, module: Module) -> Awaited:
                 found.directly[reference.address] = Reader(module.folder, data.address)
             elif not reference.address.startswith("data."):
                 wait_for(reference, Reader(module.folder, data.address))
+    for data in _checked_data(module):
+        for reference in references(data.block):
+            wait_for(reference, Reader(module.folder, data.address))
     for call in module.blocks("module", "depends_on"):
         callee = repository.callee(module, call)
-        for reference in _depends_on(call) if callee is None or _has_data(repository, callee.folder, "") else ():
+        for reference in _depends_on(call) if callee is None or _has_data(repository, callee.folder) else ():
             wait_for(reference, Reader(module.folder, call.address))
     for folder, calls in repository.callees(module.folder).items():
-        for _, call in calls if _has_data(repository, folder, "depends_on") else ():
+        for _, call in calls if _waits_for_inputs(repository, folder) else ():
             for reference in references(call.block):
                 wait_for(reference, Reader(module.folder, call.address))
     for caller, call in repository.calls_to(module.folder):
@@ -114,15 +117,29 @@ def _depends_on(declaration: Declaration) -> list[Reference]:
     return list(references(attribute)) if attribute else []
 
 
+def _checked_data(module: Module) -> list[Declaration]:
+    """A data source with a precondition or postcondition waits for everything upstream of it."""
+    found = module.blocks("data", "lifecycle")
+    return [data for data in found if any(block.blocks() for block in data.block.blocks("lifecycle"))]
+
+
 @remembered
-def _has_data(repository: Repository, folder: Path, containing: str) -> bool:
-    """Whether the module or one below it has a data source. With `containing`, one that waits for a variable."""
+def _has_data(repository: Repository, folder: Path) -> bool:
+    """Whether the module or one below it has a data source, or may have one."""
+    return any(
+        any(module.blocks("data")) or any(not repository.callee(module, call) for call in module.blocks("module"))
+        for module in repository.modules_below(folder)
+    )
+
+
+@remembered
+def _waits_for_inputs(repository: Repository, folder: Path) -> bool:
+    """Whether a data source in or below the module may wait for what its variables come from."""
     for module in repository.modules_below(folder):
-        if containing:
-            waiters = [*module.blocks("data", containing), *module.blocks("module", containing)]
-            named = {reference.address for waiter in waiters for reference in _depends_on(waiter)}
-            if any(address.startswith(("var.", "local.")) for address in named):
-                return True
-        elif any(module.blocks("data")) or any(not repository.callee(module, c) for c in module.blocks("module")):
+        waiters = [*module.blocks("data", "depends_on"), *module.blocks("module", "depends_on")]
+        named = [reference.address for waiter in waiters for reference in _depends_on(waiter)]
+        named = [address for address in named if not is_managed(address)]
+        named += [reference.address for data in _checked_data(module) for reference in references(data.block)]
+        if any(address.startswith("var.") for address in upstream(module, named)):
             return True
     return False

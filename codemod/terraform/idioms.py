@@ -1,9 +1,9 @@
-"""Recognises the ways in which modules read a resource that may not exist."""
+"""Recognises common ways of writing a value."""
 
 import re
 
 from .. import hcl
-from .code import fingerprint, unwrap
+from .code import code_of, fingerprint, parsed, template, text_of, unwrap
 from .module import Module
 from .references import as_reference
 
@@ -30,3 +30,13 @@ def optional_resource(module: Module, node: hcl.Expression) -> str | None:
     match = _IDIOMS.fullmatch(fingerprint(node)) if is_short else None
     address = match[match.lastindex or 0] if match else None
     return address if address and not address.startswith("module.") and module.argument(address, "count") else None
+
+
+def format_as_template(call: hcl.Call) -> hcl.Expression | None:
+    """The template that a call of `format` with plain verbs amounts to."""
+    pattern = text_of(call.arguments[0]) if call.arguments else None
+    texts, values = re.split("%[svd]", pattern or "%"), call.arguments[1:]
+    if len(texts) != len(values) + 1 or "%" in "".join(texts) or call.expands:
+        return None
+    parts = [part for text, value in zip(texts, values, strict=False) for part in (hcl.quote(text), code_of(value))]
+    return parsed(template(*parts, hcl.quote(texts[-1]), separator=""))

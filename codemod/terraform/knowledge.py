@@ -1,6 +1,8 @@
 """What can be said about a value before any plan: whether a first plan knows it, and what shapes it may take."""
 
 from enum import Flag, auto
+from functools import reduce
+from operator import or_
 from pathlib import Path as Folder
 from typing import Literal
 
@@ -35,6 +37,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("map", "object", "tomap", "merge", "zipmap", "transpose"), "map"),
 }
 _IMPURE_FUNCTIONS = frozenset({"timestamp", "uuid", "bcrypt"})
+_NEVER_NULL = frozenset({"compact", "distinct", "format", "jsonencode", "setunion", "sort", "toset"})
 _SECRET_ATTRIBUTES = frozenset({"secret_string", "secret_binary", "plaintext"})
 _SECRET_VALUE_TYPES = ("aws_ssm_parameter", "aws_ssm_parameters_by_path", "random_password", "tfe_outputs")
 
@@ -152,10 +155,7 @@ def _doubt(repository: Repository, term: Term) -> Doubt:
 
 
 def _doubt_of_all(repository: Repository, terms: list[Term]) -> Doubt:
-    found = Doubt.NONE
-    for term in terms:
-        found |= _doubt(repository, term)
-    return found
+    return reduce(or_, (_doubt(repository, term) for term in terms), Doubt.NONE)
 
 
 def _doubt_of_source(repository: Repository, source: Source) -> Doubt:
@@ -178,10 +178,10 @@ def _doubt_of_term(repository: Repository, term: Term) -> Doubt:
         return _doubt_of_all(repository, [Term(node, scope, (KEYS,)), Term(node, scope, (ANY,))])
     parts = [Term(part, scope, ()) for part in _subexpressions(node)]
     if isinstance(node, hcl.Operation):
-        # A collection is known not to be null as soon as its length is known.
         neighbours = zip([None, *node.operands], [*node.operands[1:], None], strict=False)
-        compared = [any(other and is_null(other) for other in pair) for pair in neighbours]
-        parts = [part._replace(path=(KEYS,) * to_null) for part, to_null in zip(parts, compared, strict=True)]
+        tested = [any(other and is_null(other) for other in pair) for pair in neighbours]
+        doubts = (_doubt_of_nullness if is_tested else _doubt for is_tested in tested)
+        return reduce(or_, (doubt(repository, part) for doubt, part in zip(doubts, parts, strict=True)))
     if isinstance(node, hcl.Call):
         if node.name in ("length", "keys", "one"):
             parts = [part._replace(path=(KEYS,)) for part in parts]
@@ -192,6 +192,21 @@ def _doubt_of_term(repository: Repository, term: Term) -> Doubt:
         elif node.name == "sensitive":
             return _doubt_of_all(repository, parts) | Doubt.SENSITIVE
     return _doubt_of_all(repository, parts)
+
+
+def _doubt_of_nullness(repository: Repository, term: Term) -> Doubt:
+    """Collections, templates and the results of some functions are known not to be null while they are unknown."""
+    found = Doubt.NONE
+    for source in map(unfiltered, trace(repository, *term)):
+        if not isinstance(source, Term) or source.path:
+            found |= _doubt_of_source(repository, source)
+        elif isinstance(source.node, hcl.Template) or (
+            isinstance(source.node, hcl.Call) and source.node.name in _NEVER_NULL
+        ):
+            found |= _doubt(repository, source) & ~Doubt.UNKNOWN
+        else:
+            found |= _doubt(repository, source._replace(path=(KEYS,)))
+    return found
 
 
 def _subexpressions(node: hcl.Node) -> list[hcl.Expression]:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from .. import hcl
-from .code import text_of
 from .files import Declaration, InputError, Lock, SourceFile, is_config_file, is_tofu_file, read_bytes
 from .json_syntax import JsonFile
 from .module import Module
@@ -86,7 +85,7 @@ class Repository:
 
     @remembered
     def test_file(self, path: Path) -> SourceFile:
-        return SourceFile(path, self.read(path))
+        return self._load(path)
 
     @remembered
     def home_of_test(self, path: Path) -> Path:
@@ -110,7 +109,7 @@ class Repository:
         return Path(target) if (self.scan.contains(target) or not self._confined) and os.path.isdir(target) else None
 
     def callee(self, module: Module, call: Declaration) -> Module | None:
-        folder = self.callee_folder(module.folder, text_of(call.value("source")))
+        folder = self.callee_folder(module.folder, call.source)
         return self.module(folder) if folder else None
 
     @remembered
@@ -118,9 +117,7 @@ class Repository:
         """The local modules that a folder calls."""
         module, found = self.module(folder), dict[Path, list[Call]]()
         for declaration in module.blocks("module"):
-            if '".' in declaration.text and (
-                callee := self.callee_folder(folder, text_of(declaration.value("source")))
-            ):
+            if callee := self.callee_folder(folder, declaration.source):
                 found.setdefault(callee, []).append(Call(module, declaration))
         return found
 

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +20,7 @@ class Search(NamedTuple):
     """What to look for in every file."""
 
     markers: Sequence[bytes]
-    # Finds names that tie otherwise unrelated modules together. Its one group is the name.
-    names: re.Pattern[bytes] | None = None
+    pattern: re.Pattern[bytes] | None = None  # The folders where it matches are noted.
     file_name: str | None = None  # A file of this name counts as marked.
 
 
@@ -38,10 +37,11 @@ class Scan:
         self.remote_subfolders: set[str] = set()  # from sources such as git::URL//modules/role
         self.terragrunt_units: dict[str, set[str]] = defaultdict(set)  # end of a source's path: who uses it
         self.terragrunt_pins: dict[str, tuple[str, str]] = {}  # folder: a file in it and its version constraint
-        self.naming: dict[bytes, set[str]] = defaultdict(set)  # name: the folders that spell it out
+        self.matching: set[str] = set()
         self.links: dict[str, list[str]] = defaultdict(list)  # file: the symbolic links to it
         self.ignored: set[str] = set()
         self.errors: list[InputError] = []
+        self._files: dict[str, list[str]] = defaultdict(list)
         self._search = search
         self._confined = confined
         pending = [str(top)]
@@ -53,6 +53,20 @@ class Scan:
 
     def skips(self, path: str) -> bool:
         return path in self.ignored or os.path.basename(path) in _SKIPPED_FOLDERS
+
+    def callers_above(self, folder: str) -> list[str]:
+        """The folder, and all that seem to call it, directly or not."""
+        found = {folder: None}
+        pending = [folder]
+        while pending:
+            new = self.callers.get(pending.pop(), set()) - found.keys()
+            found |= dict.fromkeys(new)
+            pending += new
+        return list(found)
+
+    def contents(self, folder: str) -> Iterator[bytes]:
+        """Reads the folder's configuration files again."""
+        return map(read_bytes, self._files[folder])
 
     def real_path(self, link: str) -> str:
         real = os.path.realpath(link)
@@ -78,7 +92,7 @@ class Scan:
                 continue
             if entry.is_dir(follow_symlinks=False):
                 subfolders.append(entry.path)
-            elif is_config_file(name) or (name.endswith(".hcl") and not name.startswith(".")):
+            elif is_config_file(name) or (name.endswith((".hcl", *TEST_SUFFIXES)) and not name.startswith(".")):
                 try:
                     if entry.is_symlink():
                         self.links[self.real_path(entry.path)].append(entry.path)
@@ -101,14 +115,15 @@ class Scan:
             if pin := _TERRAGRUNT_PIN.search(content):
                 self.terragrunt_pins[folder] = path, os.fsdecode(pin[1])
         else:
+            self._files[folder].append(path)
             # UTF-16 hides the markers. Marking the file gets it parsed, and so reported.
             is_utf16 = content.startswith(_UTF16_MARKS) or b"\0" in content[:4]
             if is_marked or is_utf16 or path.endswith(self._search.file_name or "\0"):
                 self.marked[folder].append(path)
             if b"module" in content:
                 self._index_calls(folder, content)
-            for name in self._search.names.findall(content) if self._search.names else ():
-                self.naming[name].add(folder)
+            if self._search.pattern and folder not in self.matching and self._search.pattern.search(content):
+                self.matching.add(folder)
 
     def _index_calls(self, folder: str, content: bytes) -> None:
         for line in _SOURCE.findall(content):

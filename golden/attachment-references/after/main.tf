@@ -89,10 +89,6 @@ output "lake" {
   value = "lake: ${aws_iam_role_policy_attachment.lake_etl.policy_arn}"
 }
 
-output "lake_name" {
-  value = "lake"
-}
-
 output "lake_roles" {
   value = toset([
     aws_iam_role_policy_attachment.lake_etl.role,

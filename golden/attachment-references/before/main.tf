@@ -65,10 +65,6 @@ output "lake" {
   value = "${aws_iam_policy_attachment.lake.name}: ${aws_iam_policy_attachment.lake.policy_arn}"
 }
 
-output "lake_name" {
-  value = aws_iam_policy_attachment.lake["name"]
-}
-
 output "lake_roles" {
   value = aws_iam_policy_attachment.lake.roles
 }

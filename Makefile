@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+FOLDER ?= golden
+
+.PHONY: demo test quick lint golden benchmark
+
+demo: .venv/.installed
+	$(BIN)/tfmigrate-iam rewrite --dry-run examples/service
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+quick: .venv/.installed-dev
+	$(BIN)/pytest -n 2 -m "not e2e"
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+golden: .venv/.installed-dev
+	REFRESH_GOLDEN=1 $(BIN)/pytest -q tests/test_golden.py
+
+benchmark: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.speed $(FOLDER)
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

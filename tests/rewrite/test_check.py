@@ -1,0 +1,36 @@
+"""The self-check, shown faults that the rules do not have."""
+
+from pathlib import Path
+
+import pytest
+
+from tfmigrate_iam.rewrite.check import check
+from tfmigrate_iam.terraform.files import InputError, SourceFile
+from tfmigrate_iam.terraform.module import Module
+
+KEPT = '# above\nresource "a" "kept" {\n  x = 1 # beside\n}\n'
+OLD = 'resource "a" "old" {}\n'
+NEW = 'resource "a" "new" {}\n'
+
+
+def module(text):
+    return Module(Path(), [SourceFile(Path("main.tf"), text)])
+
+
+@pytest.mark.parametrize(
+    ("after", "said"),
+    [
+        (KEPT + NEW + "}", "does not parse"),
+        (NEW, "a.kept would be lost"),
+        (KEPT.replace("# above\n", "# changed\n") + NEW, "no edit touches it"),
+        (KEPT.replace(" # beside", "") + NEW, "'# beside' would be lost"),
+        (KEPT.replace("1", "a.old.id") + NEW, "a reference to a.old would remain"),
+        (KEPT, "a.new would not be declared"),
+        (KEPT + NEW.replace("{}", "{ x = aws_iam_role.missing.id }"), "which does not exist"),
+        (KEPT.replace("1", "a.new.id") + NEW.replace("{}", "{ x = a.kept.id }"), "there would be a cycle"),
+    ],
+)
+def test_a_faulty_result_is_refused(after, said):
+    with pytest.raises(InputError) as raised:
+        check(module(KEPT + OLD), module(after), ["a.old"], ["a.new"])
+    assert said in raised.value.message
