@@ -77,7 +77,7 @@ class _Writer:
             "This moves AWS IAM grants to resources of their own. **Applying it changes nobody's permissions**, "
             "not even for a moment: the new resources take over the grants that already exist.",
             self._why(),
-            self._table("What changes", ["Old", "New", "In the plan"], outcome.migrations, self._migration_row),
+            self._table("What changes", ["Old", "New", "Plan"], outcome.migrations, self._migration_row),
             "The diff may also raise a minimum version that the new code needs, or add `depends_on` so that "
             "whatever uses a role still waits for its policies.",
             self._table(
