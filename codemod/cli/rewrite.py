@@ -36,7 +36,7 @@ def rewrite(paths: tuple[Path, ...], dry_run: bool, check: bool, format: str, op
         raise click.UsageError("--format sarif lists what is left to do, so it needs --check.")
     # Trees hold no cycles, and looking for some would take a large share of the time.
     gc.set_threshold(200_000, 50, 50)
-    outcome = migrate(paths, options, writing=writes)
+    outcome = migrate(paths, options._replace(parallel=True), writing=writes)
     if writes:
         write(outcome)
     print_failures(outcome)

@@ -51,13 +51,16 @@ def _check_text(old: SourceFile, edited: SourceFile, gone: Collection[str]) -> l
             if (position := edited.text.find(piece.rstrip("\r"), position)) < 0:
                 raise fault(old, f"text near line {old.line_at(start)} would change, though no edit touches it")
         start = following
-    if lost := _comments(old) - _comments(edited):
+    unchanged = {declaration.text for declaration in old.declarations}
+    if lost := _comments(old, kept) - _comments(edited, unchanged):
         raise fault(old, f"the comment {next(iter(lost))!r} would be lost")
     return changed
 
 
-def _comments(file: SourceFile) -> Counter[str]:
-    return Counter(" ".join(comment.text.split()) for comment in hcl.comments(file.text))
+def _comments(file: SourceFile, skipped: Collection[str]) -> Counter[str]:
+    """Those outside the blocks whose text is in `skipped`."""
+    rest = hcl.apply_edits(file.text, [hcl.Edit(d.start, d.end, "") for d in file.declarations if d.text in skipped])
+    return Counter(" ".join(comment.text.split()) for comment in hcl.comments(rest))
 
 
 def _check_graph(

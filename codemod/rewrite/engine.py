@@ -15,6 +15,7 @@ from .folder_run import FolderRun, run_folder
 from .options import RULE_NAMES, Options
 from .outcome import ChangeSet, Failure, Hold, Outcome
 from .selection import Selection
+from .workers import map_in_processes
 from .writer import INCOMPLETE_NAME
 
 _GENERATED = (
@@ -58,16 +59,24 @@ def _run_folders(
     ]
     runs: dict[Path, FolderRun] = {}
     frozen: set[Path] = set()
+
+    def attempt(folder: Path) -> FolderRun | InputError:
+        repository.shed_memory()
+        try:
+            return run_folder(repository, folder, selection, frozen, options, writing)
+        except InputError as error:
+            return error
+        except RecursionError:
+            return InputError(folder, "its locals and variables refer to one another too deeply to follow")
+
     while pending:
-        for folder in pending:
+        results = map_in_processes(attempt, pending) if options.parallel else map(attempt, pending)
+        for folder, result in zip(pending, results, strict=True):
             runs.pop(folder, None)
-            repository.shed_memory()
-            try:
-                runs[folder] = run_folder(repository, folder, selection, frozen, options, writing)
-            except InputError as error:
-                errors.append(error)
-            except RecursionError:
-                errors.append(InputError(folder, "its locals and variables refer to one another too deeply to follow"))
+            if isinstance(result, InputError):
+                errors.append(result)
+            else:
+                runs[folder] = result
         disputed = _disputed(repository, runs) - frozen
         frozen |= disputed
         pending = [

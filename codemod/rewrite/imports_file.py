@@ -1,6 +1,7 @@
 """The generated file of import blocks. Later releases must keep recognising MARKER."""
 
 import os
+import re
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -17,14 +18,7 @@ HEADER = f"""\
 # These blocks take over grants that exist already. Once every existing environment has applied
 # them, delete this file or run `tfmigrate-iam cleanup`: until then a new environment cannot plan.
 """
-TARGET_TYPES = (
-    "aws_iam_role_policy",
-    "aws_iam_role_policy_attachment",
-    "aws_iam_user_policy_attachment",
-    "aws_iam_group_policy_attachment",
-    "aws_iam_role_policies_exclusive",
-    "aws_iam_role_policy_attachments_exclusive",
-)
+_TARGET = re.compile(r"(?:^|\.)aws_iam_(?:role|user|group)_polic(?:y|ies)(?:_attachments?)?(?:_exclusive)?\.[^.]+$")
 
 
 def add_imports(folder: Path, blocks: Sequence[str]) -> FileChange | None:
@@ -60,7 +54,7 @@ def without_imports(file: SourceFile) -> FileChange | None:
     file.validate()
     edits = []
     for declaration in file.declarations:
-        if declaration.type == "import" and _target(declaration.block)[0].split(".")[-2:][0] in TARGET_TYPES:
+        if declaration.type == "import" and _TARGET.search(_target(declaration.block)[0]):
             start = len(file.text[: declaration.start].rstrip())
             edits.append(hcl.Edit(start, declaration.end, ""))
     rest = hcl.apply_edits(file.text, edits)

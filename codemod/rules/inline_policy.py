@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from .. import hcl
 from ..terraform.code import branch, embedded, fingerprint, is_blank, parsed
 from ..terraform.files import Declaration
+from ..terraform.knowledge import Doubt
 from ..terraform.module import Module
 from ..terraform.pins import Need
 from ..terraform.tracing import NULL
@@ -62,9 +63,10 @@ def _grant(site: Site, block: Unrolled) -> Grant | None:
     if block.iteration:
         collection, key_name, value_name = block.iteration
         knowledge, guards = knowledge.looping(key_name, value_name, collection), ()
-    # A resource with a null name is granted under a generated one.
-    suspects_null = not block.iteration and knowledge.is_keyable(name.code)
-    name_code, guards = site.unless_blank(name.code, guards, knowledge, (NULL,) * suspects_null, bool(block.iteration))
+    # A resource with a null name is granted under a generated one. Callers pass null to mean "not set".
+    may_be_null = not block.iteration and knowledge.can_be(name.code, NULL)
+    suspected = (NULL,) * (may_be_null and knowledge.doubt(name.code) == Doubt.ASSUMED)
+    name_code, guards = site.unless_blank(name.code, guards, knowledge, suspected, is_name=True)
     first = len(guards)
     policy_code, guards = site.unless_blank(policy.code, guards, knowledge)
     if block.iteration:  # The old block evaluated the policy whatever the name was.

@@ -100,7 +100,7 @@ def over_outer(outer: Outer, code: str) -> str:
 
 def _stages(guards: Sequence[Guard]) -> list[str]:
     stages: list[str] = []
-    for guard in dict.fromkeys(guards):
+    for guard in (g for index, g in enumerate(guards) if all(g.code != other.code for other in guards[:index])):
         stages.append(both(stages.pop(), guard.code) if stages and guard.cannot_fail else guard.code)
     return stages
 

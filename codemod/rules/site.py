@@ -138,18 +138,18 @@ class Site:
         earlier: Sequence[Guard],
         knowledge: Knowledge | None = None,
         suspected: Sequence[str] = (),
-        is_key: bool = False,
+        is_name: bool = False,
     ) -> tuple[str, tuple[Guard, ...]]:
         """The old code skipped a null or empty value. Gives the value, and `earlier` with the guards that do the same.
 
         A guard needs the code to show that the value can be blank. For the `suspected` blanks, a possibility will do.
-        A blank key is an error by itself, so with `is_key` nobody is expected to pass one.
+        With `is_name`, nobody is expected to blank the value to switch it off.
         """
         knowledge = knowledge or self.knowledge
         if optional := optional_value(parsed(code), is_blank):
             condition, value = optional
             return self.unless_blank(
-                code_of(value), [*earlier, self.guard(condition, knowledge)], knowledge, suspected, is_key
+                code_of(value), [*earlier, self.guard(condition, knowledge)], knowledge, suspected, is_name
             )
         if resource := optional_resource(self.module, parsed(code)):
             count = self.module.argument(resource, "count")
@@ -158,8 +158,8 @@ class Site:
         conditions = [*(guard.code for guard in earlier), *filter(None, [self.outer.condition])]
         excluded = {blank for each in conditions for blank in excluded_blank(parsed(each), True, parsed(code))}
         blanks = {blank for blank in (NULL, EMPTY) if knowledge.is_blank_at_times(code, blank)}
-        blanks |= {blank for blank in suspected if knowledge.can_be(code, blank)}
-        if knowledge.is_setting(code) and not is_key:
+        blanks |= {blank for blank in suspected if knowledge.can_be(code, blank) or not knowledge.is_string(code)}
+        if knowledge.is_setting(code) and not is_name:
             # How people switch a setting off. A part of a variable can be null without a default that shows it.
             is_part = knowledge is not self.knowledge or code.count(".") > 1 or "[" in code
             blanks |= {EMPTY, NULL} if is_part else {EMPTY}

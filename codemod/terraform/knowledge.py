@@ -78,9 +78,9 @@ class Knowledge:
         return any(_shows_blank(s, blank) or _allows_blank(s, blank) for s in self._unfiltered(code, blank, path))
 
     def is_setting(self, code: str) -> bool:
-        """Whether the value is just what a person passes in."""
-        sources = self.sources(code)
-        is_passed = any(isinstance(s, Input) and s.set_by == "person" and KEYS not in s.path for s in sources)
+        """Whether the value is just what a person passes in, with no default that shows it is meant to be set."""
+        inputs = [s for s in self.sources(code) if isinstance(s, Input) and s.set_by == "person" and KEYS not in s.path]
+        is_passed = any(s.path or not text_of(s.module.argument(s.address, "default")) for s in inputs)
         return is_passed and not isinstance(parsed(code), hcl.Conditional) and not self.doubt(code)
 
     def _unfiltered(self, code: str, blank: str, path: Path) -> list[Source]:

@@ -203,7 +203,7 @@ class _Tracer:
         elif name in _FEWER_ELEMENTS:
             for argument in arguments:
                 yield self.control(argument)
-                blanks = {NULL, EMPTY} if name == "compact" else set()
+                blanks = {NULL, EMPTY} if name == "compact" or path[0] == KEYS else set()
                 yield from _without(frozenset(blanks), self.follow(argument, (ANY, *path[1:])))
         elif name == "keys":
             yield from self.follow(arguments[0], (KEYS,))

@@ -19,6 +19,11 @@ import {
   to = aws_iam_role_policy.app_read
   id = "${aws_iam_role.app.id}:read"
 }
+
+import {
+  to = module.team["a.b"].aws_iam_user_policies_exclusive.all["ana"]
+  id = "ana"
+}
 """
 THEIRS = 'import {\n  to = aws_s3_bucket.logs\n  id = "logs"\n}\n'
 

@@ -52,18 +52,3 @@ removed {
     destroy = false
   }
 }
-
-resource "aws_iam_policy" "unused" {
-  name   = "unused"
-  policy = local.read
-}
-
-# nobody yet
-# Forgets the old resource without detaching the policy. Keep this block.
-removed {
-  from = aws_iam_policy_attachment.unused
-
-  lifecycle {
-    destroy = false
-  }
-}

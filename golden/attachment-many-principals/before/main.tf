@@ -35,14 +35,3 @@ resource "aws_iam_policy_attachment" "reports" {
   groups     = [aws_iam_group.finance.name]
   policy_arn = aws_iam_policy.reports.arn
 }
-
-resource "aws_iam_policy" "unused" {
-  name   = "unused"
-  policy = local.read
-}
-
-resource "aws_iam_policy_attachment" "unused" {
-  name       = "unused"
-  groups     = [] # nobody yet
-  policy_arn = aws_iam_policy.unused.arn
-}

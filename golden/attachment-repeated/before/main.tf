@@ -44,7 +44,7 @@ resource "aws_iam_policy_attachment" "topic" {
   for_each = aws_iam_policy.topic
 
   name       = "topic"
-  roles      = [aws_iam_role.queue["queue-a"].name, each.key == "in" ? aws_iam_role.queue["queue-b"].name : null]
+  roles      = [aws_iam_role.queue["queue-a"].name, each.key == "in" ? aws_iam_role.queue["queue-b"].name : ""]
   policy_arn = each.value.arn
 }
 

@@ -10,7 +10,7 @@ import {
 }
 
 import {
-  for_each = { for i in range(var.optional_name != null && var.optional_name != "" ? 1 : 0) : i => i }
+  for_each = { for i in range(var.optional_name != null ? 1 : 0) : i => i }
 
   to = aws_iam_role_policy.optional_2[each.value]
   id = "${aws_iam_role.optional.id}:${var.optional_name}"

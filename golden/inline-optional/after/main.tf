@@ -22,7 +22,7 @@ resource "aws_iam_role_policy" "optional" {
 }
 
 resource "aws_iam_role_policy" "optional_2" {
-  count = var.optional_name != null && var.optional_name != "" ? 1 : 0
+  count = var.optional_name != null ? 1 : 0
 
   name   = var.optional_name
   role   = aws_iam_role.optional.id

@@ -3,6 +3,11 @@
 # them, delete this file or run `tfmigrate-iam cleanup`: until then a new environment cannot plan.
 
 import {
+  to = aws_iam_role_policy_attachment.for_spare_steady
+  id = "${aws_iam_role.steady.name}/${aws_iam_policy.for_spare.arn}"
+}
+
+import {
   for_each = { for i in range(length(aws_iam_role.spare) > 0 ? 1 : 0) : i => i }
 
   to = aws_iam_role_policy_attachment.for_spare[each.value]
@@ -19,6 +24,13 @@ import {
 
   to = aws_iam_role_policy_attachment.frugal_spare[each.value]
   id = "${aws_iam_role.frugal.id}/${local.spare_arn}"
+}
+
+import {
+  for_each = { for i in range(trimspace(var.padded_arn) != null && trimspace(var.padded_arn) != "" ? 1 : 0) : i => i }
+
+  to = aws_iam_role_policy_attachment.frugal_padded[each.value]
+  id = "${aws_iam_role.frugal.id}/${trimspace(var.padded_arn)}"
 }
 
 import {

@@ -2,6 +2,10 @@ variable "spare" {
   default = true
 }
 
+variable "padded_arn" {
+  default = " "
+}
+
 resource "aws_iam_policy" "spare" {
   count = var.spare ? 1 : 0
 
@@ -37,17 +41,35 @@ resource "aws_iam_role_policy_attachment" "frugal_spare" {
   policy_arn = local.spare_arn
 }
 
+resource "aws_iam_role_policy_attachment" "frugal_padded" {
+  count = trimspace(var.padded_arn) != null && trimspace(var.padded_arn) != "" ? 1 : 0
+
+  role       = aws_iam_role.frugal.id
+  policy_arn = trimspace(var.padded_arn)
+}
+
 resource "aws_iam_role_policy_attachments_exclusive" "frugal" {
   role_name = aws_iam_role.frugal.id
   policy_arns = concat(
     [aws_iam_role_policy_attachment.frugal_read_only_access.policy_arn],
     aws_iam_role_policy_attachment.frugal_spare[*].policy_arn,
+    aws_iam_role_policy_attachment.frugal_padded[*].policy_arn,
   )
+}
+
+resource "aws_iam_role" "steady" {
+  name               = "steady"
+  assume_role_policy = local.trust
 }
 
 resource "aws_iam_policy" "for_spare" {
   name   = "for-spare"
   policy = local.read
+}
+
+resource "aws_iam_role_policy_attachment" "for_spare_steady" {
+  role       = aws_iam_role.steady.name
+  policy_arn = aws_iam_policy.for_spare.arn
 }
 
 resource "aws_iam_role_policy_attachment" "for_spare" {

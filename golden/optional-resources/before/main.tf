@@ -2,6 +2,10 @@ variable "spare" {
   default = true
 }
 
+variable "padded_arn" {
+  default = " "
+}
+
 resource "aws_iam_policy" "spare" {
   count = var.spare ? 1 : 0
 
@@ -23,7 +27,12 @@ locals {
 resource "aws_iam_role" "frugal" {
   name                = "frugal"
   assume_role_policy  = local.trust
-  managed_policy_arns = compact(["arn:aws:iam::aws:policy/ReadOnlyAccess", local.spare_arn])
+  managed_policy_arns = compact(["arn:aws:iam::aws:policy/ReadOnlyAccess", local.spare_arn, trimspace(var.padded_arn)])
+}
+
+resource "aws_iam_role" "steady" {
+  name               = "steady"
+  assume_role_policy = local.trust
 }
 
 resource "aws_iam_policy" "for_spare" {
@@ -33,6 +42,6 @@ resource "aws_iam_policy" "for_spare" {
 
 resource "aws_iam_policy_attachment" "for_spare" {
   name       = "for-spare"
-  roles      = [join("", aws_iam_role.spare.*.id)]
+  roles      = [aws_iam_role.steady.name, join("", aws_iam_role.spare.*.id)]
   policy_arn = aws_iam_policy.for_spare.arn
 }

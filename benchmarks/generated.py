@@ -1,0 +1,74 @@
+"""Input of any size, to see how time grows with it."""
+
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from .verify import RESOURCES_PER_ROLE, write_plan
+
+PROVIDER = 'provider "aws" {}\n'
+THREE_CONSTRUCTS = """
+resource "aws_iam_role" "app_N" {
+  name                = "app-N"
+  managed_policy_arns = ["arn:aws:iam::aws:policy/ReadOnlyAccess"] # why
+
+  inline_policy {
+    name   = "read"
+    policy = jsonencode({ Statement = [{ Effect = "Allow", Action = "s3:GetObject", Resource = "*" }] })
+  }
+}
+
+resource "aws_iam_policy_attachment" "audit_N" {
+  name       = "audit-N"
+  roles      = [aws_iam_role.app_N.name]
+  policy_arn = "arn:aws:iam::aws:policy/SecurityAudit"
+}
+
+resource "aws_lambda_function" "app_N" {
+  role = aws_iam_role.app_N.arn
+
+  depends_on = [aws_iam_policy_attachment.audit_N]
+}
+"""
+CALLED = """
+variable "arns" {}
+
+resource "aws_iam_role" "this" {
+  managed_policy_arns = var.arns
+}
+"""
+CALL = """
+module "role" {
+  source = "../called"
+  arns   = ["arn:aws:iam::aws:policy/ReadOnlyAccess"]
+}
+"""
+
+
+def _numbered(number: int) -> str:
+    return THREE_CONSTRUCTS.replace("_N", f"_{number}").replace("-N", f"-{number}")
+
+
+def _module(folder: Path, text: str) -> None:
+    folder.mkdir(exist_ok=True)
+    (folder / "main.tf").write_text(text)
+
+
+def modules(folder: Path, count: int) -> None:
+    for number in range(count):
+        _module(folder / str(number), PROVIDER + _numbered(number))
+
+
+def constructs(folder: Path, count: int) -> None:
+    _module(folder, PROVIDER + "".join(map(_numbered, range(count // 3))))
+
+
+def callers(folder: Path, count: int) -> None:
+    """The callers have constructs too, so each of them looks at the module that they share."""
+    _module(folder / "called", CALLED)
+    for number in range(count):
+        _module(folder / str(number), PROVIDER + CALL + _numbered(number))
+
+
+def plan(folder: Path, resources: int) -> None:
+    with ProcessPoolExecutor(1) as elsewhere:  # Or the timed processes would inherit this one's peak memory.
+        elsewhere.submit(write_plan, folder / "plan.json", resources // RESOURCES_PER_ROLE).result()
