@@ -45,7 +45,7 @@ def role_consumers(site: Site) -> Waiting:
 
 def refuse_cycle(site: Site, waiters: Sequence[Declaration], awaited: Sequence[str]) -> None:
     """`waiters` are about to wait, through a new resource, for the existing resources in `awaited`."""
-    needed = upstream(site.module, awaited)
+    needed = upstream(site.module, awaited if waiters else ())
     stuck = [waiter.address for waiter in waiters if waiter.address in needed]
     if any(waiter.type == "output" for waiter in waiters):
         variables = {address for address in needed if address.startswith("var.")}

@@ -78,7 +78,8 @@ def split_role(
         awaited = [exclusive.address]  # It waits for them all, and with no standalone grant it closes no cycle.
     ordered, unordered = waiting if awaited else ([], [])
     dependencies |= {consumer.address: awaited for consumer in ordered}
-    rewiring, readers = _readers(site, kind, exclusive if not standalone else None)
+    rewiring, readers = _readers(site, kind, exclusive)
+    refuse_cycle(site, readers, [sibling.declaration.address for sibling in standalone])
 
     edits = _removal(site, kind)
     text = site.declaration.text
