@@ -2,7 +2,7 @@
 
 from ..terraform.scan import Search
 from . import inline_policy, managed_policy_arns, policy_attachment
-from .siblings import LOOSE_GRANT
+from .outside_grants import LOOSE_GRANT
 
 # Attachments go first, so that the role rules see their replacements as ordinary standalone grants.
 # New resources go directly after their role, so those of the last rule come first.

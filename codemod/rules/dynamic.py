@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import hcl
-from ..terraform.code import code_of, fresh_name, is_empty_collection, optional_value, substitute, unwrap
+from ..terraform.code import code_of, is_empty_collection, optional_value, unwrap
+from ..terraform.names import fresh_name, substitute
 from ..terraform.tracing import KEYS
 from .holds import Held
 from .repetition import Guard

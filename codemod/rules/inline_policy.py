@@ -6,9 +6,10 @@ https://github.com/hashicorp/terraform-provider-aws/blob/main/website/docs/r/iam
 from collections.abc import Iterator, Sequence
 
 from .. import hcl
-from ..terraform.code import branch, embedded, fingerprint, is_blank, parsed
+from ..terraform.code import embedded, fingerprint, is_blank, parsed
+from ..terraform.compose import branch
+from ..terraform.doubt import Doubt
 from ..terraform.files import Declaration
-from ..terraform.knowledge import Doubt
 from ..terraform.module import Module
 from ..terraform.pins import Need
 from ..terraform.tracing import NULL

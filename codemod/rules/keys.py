@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from .. import hcl
-from ..terraform.code import code_of, parsed, template, unwrap, uses
+from ..terraform.code import code_of, parsed, unwrap
+from ..terraform.compose import template
 from ..terraform.knowledge import Knowledge
+from ..terraform.names import uses
 from ..terraform.references import as_reference, is_managed
 from ..terraform.tracing import KEYS
 from .repetition import Guard, Loop

@@ -9,6 +9,7 @@ from ..terraform.module import Module
 from ..terraform.references import as_reference
 
 _LONGEST = 56
+_CONNECTIVES = ("and", "for", "from", "of", "to", "with")
 _VAGUE_WORDS = frozenset(
     {"arn", "arns", "aws", "amazon", "default", "iam", "id", "main", "name", "policy", "this", "value"}
 )
@@ -74,5 +75,7 @@ def _extended(base: str, hint: str) -> str:
     known = _VAGUE_WORDS.union(_words(base))
     words = list(dict.fromkeys(word for word in _words(hint) if word not in known))
     while len(words) > 2 and len("_".join([base, *words])) > _LONGEST:
+        words.pop()
+    while words and words[-1] in _CONNECTIVES:
         words.pop()
     return "_".join([base, *words])

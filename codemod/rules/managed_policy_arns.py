@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from .. import hcl
 from ..terraform.code import code_of, fingerprint, is_null, operand, optional_value, parsed
+from ..terraform.doubt import Doubt
 from ..terraform.files import Declaration
-from ..terraform.knowledge import Doubt
 from ..terraform.module import Module
 from ..terraform.pins import Need
 from ..terraform.references import Reference, references

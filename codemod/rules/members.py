@@ -5,20 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .. import hcl
-from ..terraform.code import (
-    branch,
-    code_of,
-    concatenation,
-    fingerprint,
-    fresh_name,
-    is_blank,
-    is_null,
-    negate,
-    parsed,
-    substitute,
-    unwrap,
-    uses,
-)
+from ..terraform.code import code_of, fingerprint, is_blank, is_null, negate, parsed, unwrap
+from ..terraform.compose import branch, concatenation
+from ..terraform.names import fresh_name, substitute, uses
 from ..terraform.references import as_reference
 from ..terraform.tracing import ANY, EMPTY, NULL
 from .keys import distinguishing_parts, keyed_loop, repeated_resource

@@ -6,9 +6,10 @@ https://github.com/hashicorp/terraform-provider-aws/blob/main/website/docs/r/iam
 from collections.abc import Iterator, Sequence
 
 from .. import hcl
-from ..terraform.code import free_names, is_null, parsed
+from ..terraform.code import is_null, parsed
 from ..terraform.files import Declaration
 from ..terraform.module import Module
+from ..terraform.names import free_names
 from ..terraform.pins import OPENTOFU, TERRAFORM, Need
 from ..terraform.references import attributes_within
 from .attachment_references import PRINCIPALS, rewire_attachment

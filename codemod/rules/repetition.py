@@ -4,19 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from .. import hcl
-from ..terraform.code import (
-    LINE_WIDTH,
-    both,
-    branch,
-    embedded,
-    fresh_name,
-    negate,
-    operand,
-    parsed,
-    substitute,
-    template,
-    uses,
-)
+from ..terraform.code import embedded, negate, operand, parsed
+from ..terraform.compose import LINE_WIDTH, both, branch, template
+from ..terraform.names import fresh_name, substitute, uses
 
 MetaArgument = Literal["count", "for_each", "enabled"]
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import hcl
-from ..terraform.code import concatenation, fresh_name, list_of, substitute, template
+from ..terraform.compose import concatenation, list_of, template
+from ..terraform.names import fresh_name, substitute
 from .repetition import Instances, MetaArgument, expand
 
 # The arguments that make up an import ID, and what joins them.

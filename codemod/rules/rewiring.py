@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from .. import hcl
-from ..terraform.code import parsed, spliced
+from ..terraform.code import parsed
 from ..terraform.editor import Editor
 from ..terraform.graph import consumers
 from ..terraform.module import Module, Symbol
+from ..terraform.names import spliced
 from ..terraform.references import ADDRESS_LISTS, attributes_within, listed_address, references
 from ..terraform.repository import Repository
 from .ordering import sort_out

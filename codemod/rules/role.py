@@ -7,14 +7,14 @@ from typing import NamedTuple
 from .. import hcl
 from ..terraform.code import is_true, text_of
 from ..terraform.files import Declaration
-from ..terraform.graph import consumers
-from ..terraform.references import Reference
+from .grants import role_argument
 from .holds import Held
 from .ordering import refuse_cycle, role_consumers
 from .repetition import Guard, Instances, Loop, MetaArgument
 from .resources import GRANT, Listed, NewResource, Remarks, Setting, collect, with_comments
-from .siblings import Sibling, role_argument, siblings
-from .site import Change, Item, Rewiring, Site
+from .role_argument import keeping_comments, remove_argument, rewire_readers
+from .siblings import Sibling, siblings
+from .site import Change, Site
 
 
 class Kind(NamedTuple):
@@ -78,15 +78,15 @@ def split_role(
         awaited = [exclusive.address]  # It waits for them all, and with no standalone grant it closes no cycle.
     ordered, unordered = waiting if awaited else ([], [])
     dependencies |= {consumer.address: awaited for consumer in ordered}
-    rewiring, readers = _readers(site, kind, exclusive)
+    rewiring, readers = rewire_readers(site, kind.argument, exclusive)
     refuse_cycle(site, readers, [sibling.declaration.address for sibling in standalone])
 
-    edits = _removal(site, kind)
+    edits = remove_argument(site, kind.argument)
     text = site.declaration.text
     removed = [c for c in hcl.comments(text) if any(edit.start <= c.start < edit.end for edit in edits)]
     resources += [exclusive] if exclusive else []
     if not resources:
-        edits = _keeping_comments(site, edits, removed)
+        edits = keeping_comments(site, edits, removed)
     return Change(
         resources=with_comments(resources, removed) if resources else (),
         edits=edits,
@@ -183,58 +183,6 @@ def _meta_argument(site: Site, declaration: Declaration) -> MetaArgument | None:
     if site.module.argument(declaration.address, "count"):
         return "count"
     return "enabled" if declaration.lifecycle_value("enabled") else None
-
-
-def _readers(site: Site, kind: Kind, exclusive: NewResource | None) -> tuple[Rewiring | None, list[Declaration]]:
-    """Once the argument is gone, the role's attribute of that name is stale until the next refresh."""
-    uses = [(user, ref) for user, ref in site.module.uses(site.address) if ref.attribute == kind.argument]
-    if f"self.{kind.argument}" in site.declaration.text:
-        raise Held("referenced", f"the role reads its own {kind.argument}, which would be empty when it is created")
-    indirect = re.compile(rf"(?<!\bvar)(?<!\blocal)\.{kind.argument}\b")
-    for user, reference in site.module.uses(site.address):
-        if reference.attribute is None and indirect.search(user.node.code) and user.address != site.address:
-            raise Held("referenced", f"{user.address} may read the role's {kind.argument} through a loop")
-    if not uses:
-        return None, []
-    locked = next((user for user, _ in uses if user.declaration.file.lock), None)
-    if locked or kind.argument != "managed_policy_arns" or not exclusive or not exclusive.instances.mirrors_outer:
-        reader = (locked or uses[0][0]).address
-        raise Held("referenced", f"{reader} reads the role's {kind.argument}, which would be empty in a first apply")
-    address = exclusive.address
-
-    def edit(reference: Reference, text: str) -> hcl.Edit | None:
-        step = next((step for step in reference.steps if isinstance(step, hcl.GetAttr)), None)
-        if not step or step.name != kind.argument:
-            return None
-        index = text[reference.steps[0].start : step.start]
-        return hcl.Edit(reference.node.start, step.end, f"{address}{index}.{kind.exclusive_attribute}")
-
-    return Rewiring(site.address, edit), consumers(site.module, (user for user, _ in uses))
-
-
-def _removal(site: Site, kind: Kind) -> list[hcl.Edit]:
-    """Takes the argument out of the role, and out of its ignore_changes."""
-    text, block = site.declaration.text, site.declaration.block
-    items: list[Item] = list(site.items)
-    edits = []
-    entry = site.ignored_changes().get(kind.argument)
-    for lifecycle in block.blocks("lifecycle") if entry else ():
-        ignored = lifecycle.attribute("ignore_changes")
-        if not ignored or not isinstance(ignored.value, hcl.Tuple) or entry not in ignored.value.elements:
-            continue
-        if len(ignored.value.elements) > 1:
-            edits += hcl.edit_list(text, ignored.value, {ignored.value.elements.index(entry): []})
-        elif len(lifecycle.items) > 1:
-            edits += hcl.remove_items(text, lifecycle, [ignored])
-        else:
-            items.append(lifecycle)
-    return edits + hcl.remove_items(text, block, items)
-
-
-def _keeping_comments(site: Site, edits: list[hcl.Edit], comments: Sequence[hcl.Comment]) -> list[hcl.Edit]:
-    """With no new resource to carry them, the comments of a removed argument go above the role."""
-    newline = site.declaration.file.style.newline
-    return [hcl.Edit(0, 0, "".join(comment.text + newline for comment in comments)), *edits]
 
 
 def _unordered_note(site: Site, users: Sequence[Declaration]) -> str:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .. import hcl
+from ..terraform.doubt import Doubt
 from ..terraform.editor import Editor
 from ..terraform.files import Declaration
 from ..terraform.graph import Awaited, Reader, awaited
-from ..terraform.knowledge import Doubt
 from ..terraform.module import Module
 from ..terraform.pins import OPENTOFU, TERRAFORM, cap
 from ..terraform.repository import Repository

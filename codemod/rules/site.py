@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from .. import hcl
 from ..terraform.code import code_of, is_blank, negate, operand, optional_value, parsed, text_of, unwrap
+from ..terraform.doubt import Doubt
 from ..terraform.files import Declaration
 from ..terraform.idioms import optional_resource
-from ..terraform.knowledge import Doubt, Knowledge
+from ..terraform.knowledge import Knowledge
 from ..terraform.module import Module
 from ..terraform.pins import Need
 from ..terraform.references import Reference

@@ -3,7 +3,8 @@
 import re
 
 from .. import hcl
-from .code import code_of, fingerprint, parsed, template, text_of, unwrap
+from .code import code_of, fingerprint, parsed, text_of, unwrap
+from .compose import template
 from .module import Module
 from .references import as_reference
 

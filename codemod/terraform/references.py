@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .. import hcl
-from .code import free_names, parsed, text_of
+from .code import parsed, text_of
+from .names import free_names
 
 Step = hcl.GetAttr | hcl.Index | hcl.Splat
 _NOT_OBJECTS = frozenset({"count", "each", "path", "self", "terraform"})

@@ -1,6 +1,8 @@
 import pytest
 
-from tfmigrate_iam.terraform.code import negate, substitute, template
+from tfmigrate_iam.terraform.code import negate
+from tfmigrate_iam.terraform.compose import template
+from tfmigrate_iam.terraform.names import substitute
 
 
 @pytest.mark.parametrize(

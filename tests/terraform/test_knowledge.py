@@ -1,7 +1,8 @@
 import pytest
 
 from tests.support.rewriting import lay_out
-from tfmigrate_iam.terraform.knowledge import Doubt, Knowledge
+from tfmigrate_iam.terraform.doubt import Doubt
+from tfmigrate_iam.terraform.knowledge import Knowledge
 from tfmigrate_iam.terraform.repository import Repository
 from tfmigrate_iam.terraform.scan import Scan, Search
 from tfmigrate_iam.terraform.tracing import KEYS, Scope
