@@ -3,6 +3,7 @@
 Every figure is a whole process by the clock, the median of five runs that take turns.
 """
 
+import compileall
 import os
 import shutil
 import statistics
@@ -16,6 +17,7 @@ from typing import NamedTuple
 
 import click
 
+import tfmigrate_iam
 from tests.support.cli import TOOL
 from tests.support.programs import program
 
@@ -105,6 +107,7 @@ def growth(title: str, size: int, write: Callable[[Path, int], None], *arguments
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path))
 @click.option("--growth/--no-growth", "with_growth", default=True, help="Also time generated input at two sizes.")
 def main(folder: Path, with_growth: bool) -> None:
+    compileall.compile_dir(Path(tfmigrate_iam.__file__).parent, quiet=1)  # As installing a wheel does.
     on_folder(folder)
     on_small_module()
     if with_growth:

@@ -14,9 +14,9 @@ from ..rewrite.writer import write as write_outcome
 from ..terraform.files import InputError, SourceFile, is_config_file, read_bytes
 from ..terraform.json_syntax import JsonFile
 from .changes import print_failures
-from .formats.common import counted, relative
+from .formats.common import relative
 from .plan_input import plan_input, read_plan_argument, refuse, refusing_bad_input, root_module
-from .terminal import echo, echo_data, printable
+from .terminal import counted, echo, echo_data, printable
 
 
 @click.command()

@@ -1,5 +1,7 @@
 """The command line's entry point."""
 
+import atexit
+import gc
 from importlib import import_module
 
 import click
@@ -18,6 +20,9 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        # Syntax trees and plans are large and hold no cycles. Looking for some is slow.
+        gc.set_threshold(1_000_000, 50, 50)
+        atexit.register(gc.freeze)  # Spares the collections of a process that is ending.
         command: click.Command = getattr(import_module(f".{cmd_name}", __package__), cmd_name)
         return command
 

@@ -8,8 +8,7 @@ from pathlib import Path
 import click
 
 from ..rewrite.outcome import Failure, Hold, Outcome
-from .formats.common import counted
-from .terminal import printable
+from .terminal import counted, printable
 
 
 def place(path: Path, base: Path, *position: int | None) -> str:

@@ -1,6 +1,5 @@
 """`tfmigrate-iam rewrite`"""
 
-import gc
 import sys
 from pathlib import Path
 
@@ -34,8 +33,6 @@ def rewrite(paths: tuple[Path, ...], dry_run: bool, check: bool, format: str, op
     writes = not dry_run and not check
     if format == "sarif" and writes:
         raise click.UsageError("--format sarif lists what is left to do, so it needs --check.")
-    # Trees hold no cycles, and looking for some would take a large share of the time.
-    gc.set_threshold(200_000, 50, 50)
     outcome = migrate(paths, options._replace(parallel=True), writing=writes)
     if writes:
         write(outcome)

@@ -29,3 +29,7 @@ def wants_colour(err: bool = False) -> bool:
 def printable(text: str) -> str:
     """Users' text, on one line and unable to steer the terminal."""
     return escape_unprintable(text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -25,8 +25,7 @@ LOOSE_GRANT = re.compile(
     rb'aws_iam_(?:role_polic|policy_attachment)\w*+"?[ \t:]'
     rb'(?![^{]*+\{(?:[^{}\n]*+(?:\$\{[^{}\n]*+\}[^{}\n]*+)*\n)*?[ \t]*+role[ \t]*+=[ \t]*+(?:"\$\{)?aws_iam_role\.)'
 )
-# A string that could be a role's name, or an output of another configuration.
-_POSSIBLE_NAME = re.compile(rb'"([\w+=,.@-]{1,64})"|\.outputs\.([\w-]+)')
+_REMOTE_OUTPUT = re.compile(rb"\.outputs\.([\w-]+)")
 
 
 def refuse_other_instance(site: Site, grant: Declaration, own: RoleNames) -> None:
@@ -67,8 +66,9 @@ def _is_anothers(site: Site, module: Module, names: RoleNames) -> bool:
 
 def _outside_grants(site: Site, type: str, own: RoleNames) -> Iterator[tuple[Module, Declaration, RoleNames]]:
     repository = site.repository
-    names = [name.encode() for name in (*own.constants, *own.outputs)]
-    spelling = {folder for name in names for folder in _folders_by_name(repository).get(name, ())}
+    wanted = {hash(name.encode()) for name in (*own.constants, *own.outputs)}
+    spellings = _spellings(repository) if wanted else {}
+    spelling = {folder for hashes, folders in spellings.items() if wanted & hashes for folder in folders}
     unrelated = [repository.module(Path(folder)) for folder in sorted(spelling)]
     for module in dict.fromkeys([*_relatives_with_grants(repository, site.module.folder, type), *unrelated]):
         if module.folder != site.module.folder:
@@ -76,19 +76,16 @@ def _outside_grants(site: Site, type: str, own: RoleNames) -> Iterator[tuple[Mod
 
 
 @remembered
-def _folders_by_name(repository: Repository) -> dict[bytes, set[str]]:
-    """The folders with a loose grant, by each name that they or their callers spell out."""
-    index = defaultdict(set)
-    names_in: dict[str, set[bytes]] = {}
+def _spellings(repository: Repository) -> dict[frozenset[int], list[str]]:
+    """The folders with a loose grant, by the hashes of the names that they or one of their callers spell out."""
+    below = defaultdict(list)
     for folder in repository.scan.matching:
         for source in repository.scan.callers_above(folder):
-            if source not in names_in:
-                found = (
-                    match for content in repository.scan.contents(source) for match in _POSSIBLE_NAME.findall(content)
-                )
-                names_in[source] = {(quoted or output).lower() for quoted, output in set(found)}
-            for name in names_in[source]:
-                index[name].add(folder)
+            below[source].append(folder)
+    index: dict[frozenset[int], list[str]] = defaultdict(list)
+    for source, folders in below.items():
+        content = b"\n".join(repository.scan.contents(source)).lower()
+        index[frozenset(map(hash, (*content.split(b'"'), *_REMOTE_OUTPUT.findall(content))))] += folders
     return index
 
 

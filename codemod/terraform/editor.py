@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from .. import hcl
 from .files import Declaration, SourceFile
@@ -78,7 +79,12 @@ def _depends_on(addresses: Sequence[str]) -> str:
 def _is_formatted(declaration: Declaration) -> bool:
     # A block on one line says nothing about indentation, so its file decides.
     is_indented_alike = "\n" in declaration.text or declaration.file.style.indent == "  "
-    return is_indented_alike and hcl.format_code(declaration.text) == declaration.text
+    return is_indented_alike and _is_canonical(declaration.text)
+
+
+@lru_cache(maxsize=64)
+def _is_canonical(text: str) -> bool:
+    return hcl.format_code(text) == text
 
 
 def _styled(origin: Declaration, blocks: Sequence[str]) -> str:

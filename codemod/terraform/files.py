@@ -99,11 +99,9 @@ class SourceFile:
         return bisect_right(self._line_ends, offset - 1) + 1
 
     def validate(self) -> None:
-        """Parse the whole file, for the errors that a skim cannot see."""
-        try:
-            hcl.parse(self.text)
-        except hcl.ParseError as error:
-            raise InputError.from_syntax(self.path, error) from None
+        """Parse every block, for the errors that a skim cannot see. The skim checks what lies between them."""
+        for declaration in self.declarations:
+            declaration.parse()
 
 
 class Declaration:
@@ -118,13 +116,19 @@ class Declaration:
 
     @property
     def block(self) -> hcl.Block:
-        if self._block is None:
-            try:
-                self._block = _parse_block(self.text)
-            except hcl.ParseError as error:
-                if not self.file.is_json:
-                    self.file.validate()  # Reports the place in the file rather than in the block.
+        return self._block or self.parse()
+
+    def parse(self) -> hcl.Block:
+        try:
+            self._block = _parse_block(self.text)
+        except hcl.ParseError as error:
+            if self.file.is_json:
                 raise InputError(self.file.path, error.message, self.line()) from None
+            # The error's place counts from the block's start.
+            margin = self.start - self.file.text.rfind("\n", 0, self.start) - 1 if error.line == 1 else 0
+            line = self.line() + error.line - 1
+            source = self.file.text.split("\n")[line - 1].rstrip("\r")
+            raise InputError(self.file.path, error.message, line, error.column + margin, source) from None
         return self._block
 
     @property

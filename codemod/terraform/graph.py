@@ -91,6 +91,8 @@ def awaited(repository: Repository, module: Module) -> Awaited:
             for reference in references(call.block):
                 wait_for(reference, Reader(module.folder, call.address))
     for caller, call in repository.calls_to(module.folder):
+        if not _may_reach_reader(repository, caller, call):
+            continue
         above = _awaited_in(repository, caller.folder)
         if reader := above.whole_module or above.outputs.get((call.address, None)):
             return found._replace(whole_module=reader)
@@ -102,6 +104,29 @@ def awaited(repository: Repository, module: Module) -> Awaited:
             for reference in dependencies(module, address):
                 wait_for(reference, reader)
     return found
+
+
+def _may_reach_reader(repository: Repository, module: Module, call: Declaration) -> bool:
+    """A look downstream that goes by text alone. It mostly spares parsing all that the module's readers wait for."""
+    pending, seen = [call], {call}
+    has_callers = bool(repository.calls_to(module.folder))
+    while pending and not has_callers:
+        declaration = pending.pop()
+        for address in module.addresses_in(declaration):
+            users = [user for user in module.mentions(address) if user not in seen]
+            if any(_may_be_reader(repository, module, user) for user in users):
+                return True
+            seen.update(users)
+            pending += users
+    return has_callers
+
+
+def _may_be_reader(repository: Repository, module: Module, declaration: Declaration) -> bool:
+    if declaration.type not in ("data", "module"):
+        return False
+    callee = repository.callee(module, declaration) if declaration.type == "module" else None
+    waits = "depends_on" in declaration.text or "lifecycle" in declaration.text
+    return waits or bool(callee and _waits_for_inputs(repository, callee.folder))
 
 
 def _awaited_in(repository: Repository, folder: Path) -> Awaited:

@@ -1,6 +1,5 @@
 """What can be said about a value before any plan: whether a first plan knows it, and what shapes it may take."""
 
-
 from .. import hcl
 from .code import parsed, text_of, unwrap
 from .doubt import (

@@ -16,6 +16,7 @@ from .references import Reference, references
 _UNIQUE_TYPES = ("resource", "data", "module", "variable", "output")
 # These name addresses without depending on them.
 BOOKKEEPING_TYPES = ("moved", "removed", "import")
+_ASSIGNED = re.compile(r"[\n{/][ \t]*+([\w-]++)[ \t]*+[=/]")
 _GAP = r"(?>(?:\s|/\*.*?\*/)*)"
 
 
@@ -89,9 +90,15 @@ class Module:
         """The blocks that may define each local. They can be huge, so only those are parsed."""
         index = defaultdict(list)
         for declaration in self._by_address.get("locals", ()):
-            for word in set(re.findall(r"(?m)(?:^|\{|\*/)[ \t]*+([\w-]++)[ \t]*+[=/]", declaration.text)):
+            for word in set(_ASSIGNED.findall(declaration.text)):
                 index[word].append(declaration)
         return index
+
+    def addresses_in(self, declaration: Declaration) -> list[str]:
+        """What the block may define that others can refer to, without parsing it."""
+        if declaration.type == "locals":
+            return [f"local.{word}" for word in set(_ASSIGNED.findall(declaration.text))]
+        return [declaration.address] if declaration.labels else []
 
     def mentions(self, address: str) -> list[Declaration]:
         """The blocks whose text seems to name `address`."""

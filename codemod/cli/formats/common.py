@@ -21,10 +21,6 @@ def json_text(document: dict[str, Any]) -> str:
     return json.dumps(document, indent=2) + "\n"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def bounded_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """A Markdown table of as many rows as fit in a comment, and a count of the rest."""
     size = shown = 0

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from ...markdown import code, text
 from ...rewrite.outcome import Outcome
-from .common import bounded_table, counted, relative
+from ..terminal import counted
+from .common import bounded_table, relative
 
 
 def outcome_markdown(outcome: Outcome, base: Path, written: bool) -> str:

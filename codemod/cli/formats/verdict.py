@@ -7,8 +7,8 @@ import click
 
 from ...markdown import code, text
 from ...plan.verdict import EFFECTS, Finding, Principal, Verdict
-from ..terminal import printable
-from .common import JSON_VERSION, bounded_table, counted, json_text
+from ..terminal import counted, printable
+from .common import JSON_VERSION, bounded_table, json_text
 
 SAFE = "No permission changes, and nothing is destroyed."
 UNKNOWN = "(known after apply)"
