@@ -5,7 +5,7 @@ FOLDER ?= golden
 .PHONY: demo test quick lint golden benchmark
 
 demo: .venv/.installed
-	$(BIN)/tfmigrate-iam rewrite --dry-run examples/service
+	$(BIN)/tfmigrate-iam rewrite --dry-run demo
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile

@@ -24,7 +24,7 @@ from tests.support.programs import program
 from . import generated
 
 RUNS = 5
-EXAMPLE = Path(__file__).parent.parent / "examples/service"
+EXAMPLE = Path(__file__).parent.parent / "demo"
 PARSED_BYTES = 2_000_000  # python-hcl2 needs seconds for each megabyte.
 READ_ALL = """
 import sys, {module}
