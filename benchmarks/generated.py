@@ -62,6 +62,14 @@ def constructs(folder: Path, count: int) -> None:
     _module(folder, PROVIDER + "".join(map(_numbered, range(count // 3))))
 
 
+def files(folder: Path, count: int) -> None:
+    """In one module, with grants that name their role by its name."""
+    _module(folder, PROVIDER)
+    for number in range(count):
+        text = _numbered(number).replace(f"aws_iam_role.app_{number}.name", f'"app-{number}"')
+        (folder / f"app_{number}.tf").write_text(text)
+
+
 def callers(folder: Path, count: int) -> None:
     """The callers have constructs too, so each of them looks at the module that they share."""
     _module(folder / "called", CALLED)

@@ -112,6 +112,7 @@ def main(folder: Path, with_growth: bool) -> None:
     on_small_module()
     if with_growth:
         growth("modules", 100, generated.modules, "rewrite", "--dry-run")
+        growth("files in one module", 100, generated.files, "rewrite", "--dry-run")
         growth("constructs in one file", 300, generated.constructs, "rewrite", "--dry-run")
         growth("callers of one module", 200, generated.callers, "rewrite", "--dry-run")
         growth("resources in a plan, verify", 2_000, generated.plan, "verify", "plan.json")

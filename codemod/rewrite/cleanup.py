@@ -19,7 +19,7 @@ def clean_up(paths: Sequence[Path], options: Options) -> Outcome:
         return Outcome(failures=[Failure(*error.args)])
     for repository in repositories:
         for path in sorted(Path(file) for files in repository.scan.marked.values() for file in files):
-            if selection.includes(path.parent) and not selection.excludes(path) and not path.is_symlink():
+            if selection.covers(path) and not path.is_symlink():
                 try:
                     file = SourceFile(path, repository.read(path))
                     change = without_imports(file) if path.suffix != ".json" else None

@@ -24,9 +24,7 @@ def migrate(paths: Sequence[Path], options: Options, writing: bool = False) -> O
     except InputError as error:
         return Outcome(failures=[Failure(*error.args)])
     for repository in repositories:
-        errors = [
-            e for e in repository.scan.errors if selection.includes(e.path.parent) and not selection.excludes(e.path)
-        ]
+        errors = [e for e in repository.scan.errors if selection.covers(e.path)]
         runs = _run_folders(repository, selection, options, writing, errors)
         outcome.change_sets += joined([run.change_set for run in runs if run.change_set.files])
         outcome.holds += [hold for run in runs for hold in run.holds]

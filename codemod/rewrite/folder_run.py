@@ -49,12 +49,9 @@ def run_folder(
         lock: Lock | None = None
         if selection.excludes(file.path):
             lock = "excluded"
-        elif real[file.path] in frozen or (real[file.path] != file.path and not _is_ours(real[file.path])):
+        elif real[file.path] in frozen or (real[file.path] != file.path and not selection.covers(real[file.path])):
             lock = file.lock or "shared"
         return file.locked(lock) if lock else file
-
-    def _is_ours(target: Path) -> bool:
-        return selection.includes(target.parent) and not selection.excludes(target)
 
     views = [Module(folder, [locked(file) for file in (*view.files, *tests)]) for view in repository.views(folder)]
     runs = [run_module(repository, view, options, writing) for view in views]
@@ -63,17 +60,11 @@ def run_folder(
         for run in runs
         for path, text in run.after.items()
     }
+    seen = [{file.path for file in view.files} for view in views]
     disputed = {
         real[path]
         for path in changes
-        if len(
-            {
-                run.after.get(path)
-                for view, run in zip(views, runs, strict=True)
-                if any(f.path == path for f in view.files)
-            }
-        )
-        > 1
+        if all(path in each for each in seen) and runs[0].after.get(path) != runs[-1].after.get(path)
     }
     change_set = ChangeSet(
         folders=(folder,),

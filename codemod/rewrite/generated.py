@@ -22,7 +22,7 @@ _PATTERNS = (
 
 def generated_holds(repository: Repository, selection: Selection, options: Options) -> Iterator[Hold]:
     for path in map(Path, repository.scan.marked_terragrunt):
-        if not selection.includes(path.parent) or selection.excludes(path):
+        if not selection.covers(path):
             continue
         file = SourceFile(path, repository.read(path))
         try:

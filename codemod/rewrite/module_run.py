@@ -68,7 +68,7 @@ def run_module(repository: Repository, original: Module, options: Options, writi
         run.notes.extend(notes + _test_notes(repository, module, run.imports))
         added = {address for migration in run.migrations for address in migration.new_addresses}
         check(original, module, {migration.address for migration in run.migrations}, added)
-        others = [file for file in original.files if file in module.files and not file.is_json]
+        others = [a for a, b in zip(original.files, module.files, strict=True) if a is b and not a.is_json]
         # A skim has seen these. Parsing them too is worth the wait before a write, and in a small module.
         if writing or sum(len(file.text) for file in others) < _SMALL_MODULE:
             for file in others:

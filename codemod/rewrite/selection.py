@@ -21,6 +21,9 @@ class Selection:
     def includes(self, folder: Path) -> bool:
         return folder in self._modules or any(folder.is_relative_to(tree) for tree in self._trees)
 
+    def covers(self, file: Path) -> bool:
+        return self.includes(file.parent) and not self.excludes(file)
+
     def excludes(self, path: Path) -> bool:
         """A glob matches the path or a folder above it: by its name, or from a given path or the working directory."""
         if not self._globs:

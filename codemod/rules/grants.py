@@ -21,6 +21,14 @@ _PLAIN_ROLE_ARGUMENT = re.compile(
 class Grants(NamedTuple):
     by_role: dict[str, list[Declaration]]  # Those that plainly name a role of their own module.
     others: list[tuple[Declaration, RoleNames]]
+    # Positions in `others`, by each resource and constant that they name. Those with a pattern are under None.
+    positions: dict[object, list[int]]
+
+    def that_may_name(self, role: RoleNames) -> list[tuple[Declaration, RoleNames]]:
+        keys: list[object] = [None, *role.resources, *role.constants]
+        keys += [key for key in self.positions if isinstance(key, str)] if role.patterns else []
+        candidates = sorted({position for key in keys for position in self.positions.get(key, ())})
+        return [self.others[position] for position in candidates if self.others[position][1].may_be(role)]
 
 
 def role_argument(declaration: Declaration) -> str:
@@ -38,7 +46,7 @@ def own_names(repository: Repository, module: Module, role: Declaration) -> Role
 
 @remembered
 def grants_in(repository: Repository, module: Module, type: str) -> Grants:
-    grants = Grants(defaultdict(list), [])
+    grants = Grants(defaultdict(list), [], defaultdict(list))
     for declaration in module.resources(type):
         address, argument = declaration.address, role_argument(declaration)
         if module.declared(address) is not declaration:
@@ -49,7 +57,10 @@ def grants_in(repository: Repository, module: Module, type: str) -> Grants:
             grants.by_role[plain[1]].append(declaration)
         elif value := module.argument(address, argument):
             path = (ANY,) if argument == "roles" else ()
-            grants.others.append((declaration, role_names(repository, module, declaration, value, path)))
+            names = role_names(repository, module, declaration, value, path)
+            for key in (None,) if names.patterns else (*names.resources, *names.constants):
+                grants.positions[key].append(len(grants.others))
+            grants.others.append((declaration, names))
     return grants
 
 

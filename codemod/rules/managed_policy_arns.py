@@ -17,7 +17,7 @@ from .holds import Held
 from .members import Member, clean_list, members
 from .repetition import Guard
 from .resources import Remarks, Setting
-from .role import Exclusivity, Grant, Kind, is_create_only, split_role, standalone_grants
+from .role import Exclusivity, Grant, Kind, split_role, standalone_grants
 from .site import Change, Item, Rule, Site
 
 MANAGED = Kind(
@@ -44,10 +44,10 @@ def migrate(site: Site) -> Change:
     try:
         found = members(site, attribute.value, "arn", allow_overlap=False)
     except Held:
-        if is_create_only(site, MANAGED):
+        if site.ignores(MANAGED.argument):
             raise
         return _exclusive_alone(site, attribute)
-    if site.assumed and not is_create_only(site, MANAGED):
+    if site.assumed and not site.ignores(MANAGED.argument):
         return _exclusive_alone(site, attribute)
     twins = _standalone_twins(site)
     granted_by = {member: twins.get(fingerprint(parsed(member.code))) for member in found if not member.loop}
@@ -70,7 +70,7 @@ def _grant(site: Site, member: Member) -> Grant:
 
 def _standalone_twins(site: Site) -> dict[str, str]:
     """Attachments that always give this role an ARN. A second resource for it would detach it when either goes."""
-    if site.outer.argument or is_create_only(site, MANAGED):
+    if site.outer.argument or site.ignores(MANAGED.argument):
         return {}
     return {
         fingerprint(arn): grant.address

@@ -54,11 +54,9 @@ def migrate(site: Site) -> Change:
             resources.append(_with_meta_arguments(site, resource, keeps_remarks=not resources))
             arn = arn._replace(remarks=Remarks())
     ignored = [
-        a
-        for a, noun in PRINCIPALS.items()
-        if _is_ignored(site, a) and any(r.arguments[0].name == noun for r in resources)
+        a for a, noun in PRINCIPALS.items() if site.ignores(a) and any(r.arguments[0].name == noun for r in resources)
     ]
-    ignored += ["policy_arn"] * (_is_ignored(site, "policy_arn") and bool(resources))
+    ignored += ["policy_arn"] * (site.ignores("policy_arn") and bool(resources))
     comments = hcl.comments(site.declaration.text)
     homeless = "" if resources else "".join(f"{comment.text}\n" for comment in comments)
     rewiring, waiters = rewire_attachment(site, resources)
@@ -71,10 +69,6 @@ def migrate(site: Site) -> Change:
     )
 
 
-def _is_ignored(site: Site, argument: str) -> bool:
-    return not {argument, "all"}.isdisjoint(site.ignored_changes())
-
-
 def _attachment(
     site: Site, attribute: hcl.Attribute, member: Member, arn: Setting, is_alone: bool, is_first: bool
 ) -> NewResource:
@@ -83,7 +77,7 @@ def _attachment(
     of_list = site.remarks(attribute) if is_first else Remarks()
     own = site.remarks(member.origin) if member.origin.end < attribute.end else Remarks()
     principal = Setting(noun, member.code, Remarks(of_list.above + own.above, own.beside or of_list.beside))
-    ignored = [name for name, old in ((noun, attribute.name), ("policy_arn", "policy_arn")) if _is_ignored(site, old)]
+    ignored = [name for name, old in ((noun, attribute.name), ("policy_arn", "policy_arn")) if site.ignores(old)]
     return NewResource(
         type,
         site.labels.claim(type, site.label, member.hint, prefer_base=is_alone),

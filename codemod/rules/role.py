@@ -45,10 +45,6 @@ class Exclusivity(NamedTuple):
     remarks: Remarks = Remarks()
 
 
-def is_create_only(site: Site, kind: Kind) -> bool:
-    return not {kind.argument, "all"}.isdisjoint(site.ignored_changes())
-
-
 def standalone_grants(site: Site, kind: Kind) -> list[Sibling]:
     for existing, is_certain in siblings(site, (kind.exclusive_type,)):
         if is_certain:
@@ -62,7 +58,7 @@ def split_role(
     """Move the role's argument into resources. `granted_by` are standalone grants that stand in for a part of it."""
     if grants or (exclusivity and exclusivity.own_list):
         _refuse_provisioners(site)
-    create_only = is_create_only(site, kind)
+    create_only = site.ignores(kind.argument)
     exclusivity = None if create_only else exclusivity
     standalone = standalone_grants(site, kind) if exclusivity else []
     resources = [_grant(site, kind, grant, create_only) for grant in grants]

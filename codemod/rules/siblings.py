@@ -34,8 +34,8 @@ def siblings(site: Site, types: tuple[str, ...]) -> list[Sibling]:
     for type in types:
         grants = grants_in(site.repository, site.module, type)
         found += [Sibling(declaration, True) for declaration in grants.by_role.get(site.address, ())]
-        for declaration, names in grants.others:
-            if _is_in_same_account(site, declaration, names, own) and names.may_be(own):
+        for declaration, names in grants.that_may_name(own):
+            if _is_in_same_account(site, declaration, names, own):
                 refuse_other_instance(site, declaration, own)
                 found.append(Sibling(declaration, _is_certain(site, declaration, names, own)))
         refuse_outside_grants(site, type, own)

@@ -116,6 +116,9 @@ class Site:
         names = ((text_of(entry) or entry.code).partition("[")[0].partition(".")[0] for entry in entries)
         return {"all" if name == "*" else name: entry for name, entry in zip(names, entries, strict=True)}
 
+    def ignores(self, argument: str) -> bool:
+        return not {argument, "all"}.isdisjoint(self.ignored_changes())
+
     def require_known(self, code: str, path: Path = (), knowledge: Knowledge | None = None) -> None:
         """The value is about to decide how many instances there are."""
         doubt = (knowledge or self.knowledge).doubt(code, path)

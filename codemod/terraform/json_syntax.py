@@ -39,6 +39,8 @@ class JsonFile(SourceFile):
             document = json.loads(self.text.removeprefix("\ufeff"))
         except json.JSONDecodeError as error:
             raise InputError(self.path, f"invalid JSON: {error.msg}", error.lineno, error.colno) from None
+        except (ValueError, RecursionError):
+            raise InputError(self.path, "the JSON has a number too long or a nesting too deep to read") from None
         return [
             Declaration(self, type, labels, self._locate(labels), _block(type, labels, body))
             for _, top in _bodies(document, 0)

@@ -20,6 +20,7 @@ from tfmigrate_iam import hcl
         ("other.tf", ATTACHMENT, "other.tf:1: aws_iam_policy_attachment.audit is declared twice"),
         ("other.tf", f"locals {{\n  a = {'[' * 5000}{']' * 5000}\n}}\n", "nested deeper than the limit"),
         ("other.tf", b"#" * (hcl.MAX_SIZE + 1), "other.tf: the file has 10,000,001 bytes"),
+        ("other.tf.json", "[" * 100_000, "other.tf.json: the JSON has a number too long or a nesting too deep"),
         ("other.tf.json", "{", "other.tf.json:1:2: invalid JSON"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "bytes",
