@@ -13,7 +13,6 @@ import click
 
 from ..bulk.model import Result, Status
 from ..rewrite.diff import unified_diff
-from ..rewrite.outcome import ChangeSet, Outcome
 from .changes import print_diff
 from .terminal import echo, echo_data, printable
 
@@ -70,7 +69,7 @@ class Report:
         if result.files:
             echo_data(f"# {name}\n")
             here = tuple(file._replace(path=file.path.absolute()) for file in result.files)
-            print_diff(Outcome([ChangeSet((), here)]), [])
+            print_diff(here, [])
         status = click.style(result.status.ljust(_STATUS_WIDTH), fg=_colour(result))
         counts = [f"{result.migrated} migrated"] if result.migrated and result.status in _CARRY_THE_CHANGE else []
         counts += [f"{len(result.held)} held"] if result.held else []

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from ..rewrite.outcome import Outcome
+from ..rewrite.outcome import FileChange, Outcome
 from .report import failure_lines
 from .terminal import echo, printable, wants_colour
 
@@ -16,18 +16,18 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Write nothing; pr
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-def print_diff(outcome: Outcome, paths: Sequence[Path]) -> None:
+def print_diff(files: Sequence[FileChange], paths: Sequence[Path]) -> None:
     """Its paths start from the working directory or, for changes outside that, from the given folder."""
     from ..rewrite.diff import unified_diff
 
     base = Path.cwd()
-    if not all(file.path.is_relative_to(base) for file in outcome.files):
+    if not all(file.path.is_relative_to(base) for file in files):
         base = Path(
             os.path.commonpath(
                 [path.resolve() if path.is_dir() else path.absolute().parent.resolve() for path in paths]
             )
         )
-    diff = unified_diff(outcome.files, base)
+    diff = unified_diff(files, base)
     if not sys.stdout.isatty():
         click.echo(diff, nl=False)
         return

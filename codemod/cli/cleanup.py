@@ -26,7 +26,7 @@ def cleanup(paths: tuple[Path, ...], dry_run: bool, exclude_paths: tuple[str, ..
     paths = paths or (Path(),)
     outcome = clean_up(paths, Options(exclude=exclude_paths))
     if dry_run:
-        print_diff(outcome, paths)
+        print_diff(outcome.files, paths)
     else:
         write(outcome)
     print_failures(outcome)

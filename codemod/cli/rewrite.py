@@ -43,6 +43,6 @@ def rewrite(paths: tuple[Path, ...], dry_run: bool, check: bool, format: str, op
         echo_data(render_outcome(format, outcome, Path.cwd(), writes))
     else:
         if dry_run:
-            print_diff(outcome, paths)
+            print_diff(outcome.files, paths)
         echo("\n".join(report_lines(outcome, Path.cwd(), writes)), err=dry_run)
     sys.exit(2 if outcome.failures else int(bool(outcome.holds or (check and outcome.change_sets))))

@@ -21,7 +21,7 @@ REMEDIES = {
 }
 OLD_ENGINE_REMEDY = (
     "Upgrade, or migrate by hand in one step: `terraform state rm` the old resource, replace it in the code, "
-    "then apply. Never let a plan destroy it. See version-cap in docs/holds.md."
+    "then apply. Never let a plan destroy it."
 )
 
 

@@ -15,14 +15,13 @@ from platformdirs import user_cache_path
 from tests.bulk.harness import clock, github, home, run_on
 from tests.bulk.remotes import ATTACHMENT, NEEDS_WORK
 from tests.bulk.stand_ins import Call
-from tests.support.programs import PACKAGES, Package, program
+from tests.support.programs import program
 
 __all__ = ["clock", "github", "home"]
 
 pytestmark = pytest.mark.e2e
 
 VERSION = "24.0.0"
-PACKAGES["npm"] = Package("nodejs", "22.22.3", "bin/npm")
 
 
 @pytest.fixture(scope="module", params=["api.github.com", "ghes-3.17"])

@@ -23,6 +23,7 @@ PACKAGES = {
     "terraform-1.7": Package("terraform", "1.7.5", "bin/terraform"),
     "tofu": Package("opentofu", "1.11.5", "bin/tofu"),
     "gitea": Package("gitea", "1.25.5", "bin/gitea"),
+    "npm": Package("nodejs", "22.22.3", "bin/npm"),
     "aws-provider": Package("terraform-provider-aws", AWS_PROVIDER_VERSION, "plugins/**/terraform-provider-aws*"),
 }
 
