@@ -1,8 +1,10 @@
 """Works out the migration of everything under some paths. Writes nothing."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from .. import hcl
 from ..rules import SEARCH
 from ..terraform.files import InputError
 from ..terraform.repository import Repository
@@ -12,7 +14,7 @@ from .options import Options
 from .outcome import Failure, Outcome
 from .selection import Selection
 from .shared_files import disputed_files, joined, only_lends_files
-from .workers import map_in_processes
+from .workers import in_background, map_in_processes
 from .writer import INCOMPLETE_NAME
 
 
@@ -20,7 +22,10 @@ def migrate(paths: Sequence[Path], options: Options, writing: bool = False) -> O
     """Pass `writing` if the outcome will be written: holds then give their lines as they will be afterwards."""
     selection, outcome = Selection(paths, options), Outcome()
     try:
-        repositories = selection.repositories(SEARCH._replace(file_name=INCOMPLETE_NAME))
+        scan = partial(selection.repositories, SEARCH._replace(file_name=INCOMPLETE_NAME))
+        scanned = in_background(scan) if options.parallel else scan
+        hcl.parse("")  # Loads the parser meanwhile, and once for all workers.
+        repositories = scanned()
     except InputError as error:
         return Outcome(failures=[Failure(*error.args)])
     for repository in repositories:

@@ -10,7 +10,6 @@ from ..terraform.files import Declaration
 from ..terraform.graph import consumers
 from ..terraform.module import Symbol
 from ..terraform.references import Reference, attributes_within, references
-from ..terraform.scan import local_source
 from ..terraform.tracing import NULL
 from .holds import Held
 from .members import clean_list
@@ -69,7 +68,9 @@ def _refuse_outside_tests(site: Site) -> None:
                 for m in run.block.blocks("module")
                 if (s := m.attribute("source"))
             ]
-            runs_this = any(local_source(home, source) == str(site.module.folder) for source in sources)
+            runs_this = any(
+                site.repository.scan.local_source(home, source) == str(site.module.folder) for source in sources
+            )
             calls_this = any(call.caller.folder == home for call in site.repository.calls_above(site.module.folder))
             if runs_this or (calls_this and f".{site.address}" in test.text):
                 raise Held(

@@ -40,7 +40,13 @@ class Editor:
         text, block = declaration.text, declaration.block
         attribute = block.attribute("depends_on")
         if attribute is None:
-            self.edit(declaration, hcl.append_item(text, block, _depends_on(addresses), before="lifecycle"))
+            edits = hcl.append_item(text, block, _depends_on(addresses), before="lifecycle")
+            if "\n" in text and declaration not in self._inside:
+                # A paragraph of its own disturbs no alignment, so the block need not be formatted.
+                start = declaration.start
+                self._around[declaration.file] += [hcl.Edit(start + e.start, start + e.end, e.text) for e in edits]
+            else:
+                self.edit(declaration, edits)
         elif isinstance(listed := attribute.value, hcl.Tuple):
             present = {reference.address for reference in references(attribute)}
             missing = [address for address in addresses if address not in present]

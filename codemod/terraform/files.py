@@ -1,5 +1,6 @@
 """The files that Terraform reads, and the top-level blocks in them."""
 
+import os
 import re
 from bisect import bisect_right
 from functools import cached_property, lru_cache
@@ -22,7 +23,7 @@ READ_PATTERNS = (
     ".gitignore",
 )
 
-_SOURCE = re.compile(r'source\s*=\s*(?:"([^"\\$%]+)")?')
+_SOURCE = re.compile(r'source(?<!\wsource)\s*=\s*(?:"([^"\\$%]+)")?')
 
 # Why a file is read but never edited.
 Lock = Literal["json", "ignored", "excluded", "shared"]
@@ -53,9 +54,8 @@ def is_tofu_file(name: str) -> bool:
 def read_bytes(path: str | Path) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:
-            if (size := file.seek(0, 2)) > hcl.MAX_SIZE:
+            if (size := os.fstat(file.fileno()).st_size) > hcl.MAX_SIZE:
                 raise InputError(Path(path), f"the file has {size:,} bytes; the limit is {hcl.MAX_SIZE:,}")
-            file.seek(0)
             return file.readall()
     except OSError as error:
         raise InputError(Path(path), f"cannot be read: {error.strerror}") from None

@@ -11,11 +11,12 @@ from .. import hcl
 from .files import Declaration, InputError, Lock, SourceFile, is_config_file, is_tofu_file, read_bytes
 from .json_syntax import JsonFile
 from .module import Module
-from .scan import Scan, local_source
+from .scan import Scan
 
 _EXAMPLE_FOLDERS = frozenset({"example", "examples", "test", "tests", "fixture", "fixtures", "_example", "_examples"})
 _ENVIRONMENT_FOLDERS = frozenset({"env", "envs", "environment", "environments", "stages", "accounts", "live"})
-_CACHED_CHARACTERS = 20_000_000
+_CACHED_WEIGHT = 10_000_000  # In characters
+_WEIGHT_OF_AN_ANSWER = 1000
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -45,16 +46,18 @@ class Repository:
         self.top = scan.top
         self.memory: dict[object, object] = {}
         self._confined = confined
-        self._loaded_characters = 0
+        self._loaded_characters = self._needed_weight = 0
 
     def shed_memory(self) -> None:
-        """Call between modules. Keeps memory bounded, while modules that many others need stay loaded for a while."""
-        if self._loaded_characters > _CACHED_CHARACTERS:
+        """Call between modules. Drops what is loaded once it far exceeds what one module was seen to need."""
+        weight = self._loaded_characters + _WEIGHT_OF_AN_ANSWER * len(self.memory)
+        self._needed_weight = self._needed_weight or weight
+        if weight > max(_CACHED_WEIGHT, 2 * self._needed_weight):
             self.memory.clear()
-            self._loaded_characters = 0
+            self._loaded_characters = self._needed_weight = 0
 
     def read(self, path: Path) -> str:
-        text = hcl.decode(read_bytes(self.scan.real_path(str(path)) if path.is_symlink() else path))
+        text = hcl.decode(read_bytes(self.scan.real_path(str(path)) if os.path.islink(path) else path))
         self._loaded_characters += len(text)
         return text
 
@@ -105,7 +108,7 @@ class Repository:
         """Where a local module source leads, if there is a folder that we may read."""
         if source is None or not source.startswith(("./", "../", ".\\", "..\\")):
             return None
-        target = local_source(folder, source)
+        target = self.scan.local_source(folder, source)
         return Path(target) if (self.scan.contains(target) or not self._confined) and os.path.isdir(target) else None
 
     def callee(self, module: Module, call: Declaration) -> Module | None:

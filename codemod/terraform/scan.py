@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,6 +43,7 @@ class Scan:
         self.ignored: set[str] = set()
         self.errors: list[InputError] = []
         self._files: dict[str, list[str]] = defaultdict(list)
+        self._resolved: dict[str, str] = {}
         self._search = search
         self._confined = confined
         pending = [str(top)]
@@ -111,7 +113,7 @@ class Scan:
         elif path.endswith(".hcl"):
             self.marked_terragrunt += [path] * (is_marked and b"generate" in content)
             for source in _SOURCE.findall(content):
-                self.terragrunt_units[_subfolder(os.fsdecode(source))].add(folder)
+                self.terragrunt_units[_subfolder(source)].add(folder)
             if pin := _TERRAGRUNT_PIN.search(content):
                 self.terragrunt_pins[folder] = path, os.fsdecode(pin[1])
         else:
@@ -129,18 +131,22 @@ class Scan:
         for line in _SOURCE.findall(content):
             for raw in line.split(b'"'):  # JSON may hold many sources on one line.
                 if raw.startswith(b"."):
-                    self.callers[local_source(folder, os.fsdecode(raw))].add(folder)
+                    self.callers[self.local_source(folder, os.fsdecode(raw))].add(folder)
                 elif b"//" in raw:
-                    self.remote_subfolders.add(_subfolder(os.fsdecode(raw)))
+                    self.remote_subfolders.add(_subfolder(raw))
+
+    def local_source(self, folder: str | Path, source: str) -> str:
+        """Where a relative module source leads, with links resolved."""
+        path = os.path.join(folder, source.replace("\\", "/"))
+        if path not in self._resolved:
+            self._resolved[path] = os.path.realpath(path)
+        return self._resolved[path]
 
 
-def local_source(folder: str | Path, source: str) -> str:
-    return os.path.realpath(os.path.join(folder, source.replace("\\", "/")))
-
-
-def _subfolder(source: str) -> str:
+@lru_cache(maxsize=1024)
+def _subfolder(source: bytes) -> str:
     """The end of a source's path: what is left without its URL, interpolations, leading dots and query."""
-    path = re.sub(r"\$\{[^}]*\}", "\0", source).partition('"')[0].partition("?")[0].rpartition("\0")[2]
+    path = re.sub(r"\$\{[^}]*\}", "\0", os.fsdecode(source)).partition('"')[0].partition("?")[0].rpartition("\0")[2]
     if ":" in path or re.match(r"[\w-]+\.\w+/", path):
         path = path.rpartition("://")[2].partition("//")[2]
     return "/".join(part for part in path.split("/") if part not in ("", ".", ".."))
