@@ -20,12 +20,18 @@ from .holds import Held
 from .role_names import RoleNames, role_names
 from .site import Site
 
-# A grant that does not plainly name a role resource of its own module, and so may be for a role elsewhere.
-LOOSE_GRANT = re.compile(
-    rb'aws_iam_(?:role_polic|policy_attachment)\w*+"?[ \t:]'
-    rb'(?![^{]*+\{(?:[^{}\n]*+(?:\$\{[^{}\n]*+\}[^{}\n]*+)*\n)*?[ \t]*+role[ \t]*+=[ \t]*+(?:"\$\{)?aws_iam_role\.)'
+_GRANT_TYPE = re.compile(rb"aws_iam_(?:role_polic|policy_attachment)")
+_PLAIN_ROLE = rb'(?:"\$\{)?aws_iam_role\.[\w.\[\]-]++(?:\}")?'
+_LOOSE_ROLE = re.compile(
+    rb'role(?<!\wrole)(?:s|_name)?"?\s*+[=:]\s*+(?!(?:%s|\[(?>(?:\s*+%s\s*+,?)*)\s*+\])[ \t\r]*+(?:[\n#]|//))'
+    % (_PLAIN_ROLE, _PLAIN_ROLE)
 )
 _REMOTE_OUTPUT = re.compile(rb"\.outputs\.([\w-]+)")
+
+
+def may_hold_loose_grant(content: bytes) -> bool:
+    """A loose grant does not plainly name a role resource of its own module, and so may be for a role elsewhere."""
+    return bool(_GRANT_TYPE.search(content) and _LOOSE_ROLE.search(content))
 
 
 def refuse_other_instance(site: Site, grant: Declaration, own: RoleNames) -> None:

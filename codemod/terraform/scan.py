@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Search(NamedTuple):
     """What to look for in every file."""
 
     markers: Sequence[bytes]
-    pattern: re.Pattern[bytes] | None = None  # The folders where it matches are noted.
+    matches: Callable[[bytes], bool] | None = None  # The folders of the files that it accepts are noted.
     file_name: str | None = None  # A file of this name counts as marked.
 
 
@@ -124,7 +124,7 @@ class Scan:
                 self.marked[folder].append(path)
             if b"module" in content:
                 self._index_calls(folder, content)
-            if self._search.pattern and folder not in self.matching and self._search.pattern.search(content):
+            if self._search.matches and folder not in self.matching and self._search.matches(content):
                 self.matching.add(folder)
 
     def _index_calls(self, folder: str, content: bytes) -> None:
