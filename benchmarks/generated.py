@@ -1,10 +1,13 @@
 """Input of any size, to see how time grows with it."""
 
+import json
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from .verify import RESOURCES_PER_ROLE, write_plan
+from tests.support.plans import create, document, plan_json, role
 
+ARN = "arn:aws:iam::aws:policy/SecurityAudit"
+RESOURCES_PER_ROLE = 5
 PROVIDER = 'provider "aws" {}\n'
 THREE_CONSTRUCTS = """
 resource "aws_iam_role" "app_N" {
@@ -79,4 +82,32 @@ def callers(folder: Path, count: int) -> None:
 
 def plan(folder: Path, resources: int) -> None:
     with ProcessPoolExecutor(1) as elsewhere:  # Or the timed processes would inherit this one's peak memory.
-        elsewhere.submit(write_plan, folder / "plan.json", resources // RESOURCES_PER_ROLE).result()
+        elsewhere.submit(_write_plan, folder / "plan.json", resources // RESOURCES_PER_ROLE).result()
+
+
+def _write_plan(path: Path, roles: int) -> None:
+    """Each role has its policies adopted. As in a real plan, every resource also appears in two states."""
+    actions = [f"s3:Action{number}" for number in range(10)]
+    changes = []
+    for number in range(roles):
+        name, key = f"role-{number}", f'["role-{number}"]'
+        changes += [
+            role(name, [ARN], {"own": document(*actions)}, address=f"aws_iam_role.a{key}"),
+            create(f"aws_iam_role_policy.a{key}", role=name, name="own", policy=document(*reversed(actions))),
+            create(f"aws_iam_role_policy_attachment.a{key}", role=name, policy_arn=ARN),
+            create(f"aws_iam_role_policies_exclusive.a{key}", role_name=name, policy_names=["own"]),
+            create(f"aws_iam_role_policy_attachments_exclusive.a{key}", role_name=name, policy_arns=[ARN]),
+        ]
+
+    def state(side: str) -> dict[str, object]:
+        resources = [
+            {"address": each["address"], "mode": "managed", "values": each["change"][side], "sensitive_values": {}}
+            for each in changes
+            if each["change"][side]
+        ]
+        return {"root_module": {"resources": resources}}
+
+    plan = plan_json(
+        *changes[:RESOURCES_PER_ROLE], planned_values=state("after"), prior_state={"values": state("before")}
+    )
+    path.write_text(json.dumps(plan | {"resource_changes": changes}))
