@@ -33,7 +33,7 @@ def rewrite(paths: tuple[Path, ...], dry_run: bool, check: bool, format: str, op
     writes = not dry_run and not check
     if format == "sarif" and writes:
         raise click.UsageError("--format sarif lists what is left to do, so it needs --check.")
-    outcome = migrate(paths, options._replace(parallel=True), writing=writes)
+    outcome = migrate(paths, options, writing=writes)
     if writes:
         write(outcome)
     print_failures(outcome)

@@ -1,7 +1,6 @@
 """Works out the migration of everything under some paths. Writes nothing."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from .. import hcl
@@ -22,8 +21,7 @@ def migrate(paths: Sequence[Path], options: Options, writing: bool = False) -> O
     """Pass `writing` if the outcome will be written: holds then give their lines as they will be afterwards."""
     selection, outcome = Selection(paths, options), Outcome()
     try:
-        scan = partial(selection.repositories, SEARCH._replace(file_name=INCOMPLETE_NAME))
-        scanned = in_background(scan) if options.parallel else scan
+        scanned = in_background(lambda: selection.repositories(SEARCH._replace(file_name=INCOMPLETE_NAME)))
         hcl.parse("")  # Loads the parser meanwhile, and once for all workers.
         repositories = scanned()
     except InputError as error:
@@ -64,8 +62,7 @@ def _run_folders(
             return InputError(folder, "its locals and variables refer to one another too deeply to follow")
 
     while pending:
-        results = map_in_processes(attempt, pending) if options.parallel else map(attempt, pending)
-        for folder, result in zip(pending, results, strict=True):
+        for folder, result in zip(pending, map_in_processes(attempt, pending), strict=True):
             runs.pop(folder, None)
             if isinstance(result, InputError):
                 errors.append(result)

@@ -13,4 +13,3 @@ class Options(NamedTuple):
     exclude: tuple[str, ...] = ()
     # For code that is not the user's own: follow no link or module source out of the given paths.
     confined: bool = False
-    parallel: bool = False  # Forks, so only for a process without threads.

@@ -1,4 +1,4 @@
-"""Work on several cores. Only for a process without threads.
+"""Work on several cores.
 
 Children are forked, so that they share the scan and the loaded parser. Importing and starting `multiprocessing`
 would cost a twentieth of a large repository's whole run.
@@ -20,7 +20,8 @@ _BATCHES = 256  # Each is named by one byte.
 
 
 def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1  # Elsewhere forking is unsafe.
+    # Forking is unsafe on other systems, and beside other threads, as `bulk` has.
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" and len(sys._current_frames()) == 1 else 1
 
 
 def in_background(function: Callable[[], R]) -> Callable[[], R]:

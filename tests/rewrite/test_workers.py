@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.cli import run_tool
 from tests.support.rewriting import ATTACHMENT, PROVIDER, ROLE, lay_out, outcome_of
@@ -10,7 +11,8 @@ from tfmigrate_iam.rewrite.diff import unified_diff
 
 def test_many_modules_give_the_same_result_in_parallel(tmp_path):
     files = {f"{number}/main.tf": PROVIDER + ROLE + ATTACHMENT for number in range(20)}
-    serial = unified_diff(outcome_of(tmp_path, files).files, tmp_path)
+    with ThreadPoolExecutor(1) as thread:  # Beside a thread, nothing forks.
+        serial = unified_diff(thread.submit(outcome_of, tmp_path, files).result().files, tmp_path)
     lay_out(tmp_path, {"broken/main.tf": ATTACHMENT + "}"})
     done = run_tool("rewrite", "--dry-run", cwd=tmp_path)
     assert done.stdout == serial.decode()
