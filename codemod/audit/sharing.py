@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 from ..iam.fights import POLICY_MARKER, attaching_blocks, plain_policy, policies_of
@@ -39,21 +40,29 @@ def add_sharing(findings: Sequence[Finding], attached: Iterable[Attached]) -> No
 
     `attached` is read once and only a few places are kept for each finding, so it may be a stream of any length.
     """
-    owners: dict[Hashable, dict[int, Finding]] = defaultdict(dict)
-    for number, finding in enumerate(findings):
-        is_settled = finding.has_more_others and finding.risk == "high"
-        for spelling in () if is_settled else finding.owned:
-            owners[spelling.key][number] = finding
+    # Findings with one spelling are compared as one: many repositories may create a policy of the same name.
+    owners: dict[Hashable, dict[Spelling, list[Finding]]] = defaultdict(dict)
+    for finding in findings:
+        for own in () if _is_settled(finding) else finding.owned:
+            owners[own.key].setdefault(own, []).append(finding)
     for spelling, place in attached:
-        waiting = owners.get(spelling.key, {})
-        for number, finding in list(waiting.items()):
-            # Within its own module, the finding was judged with the providers in view.
-            if place.path.parent != finding.place.path.parent and any(map(spelling.meets, finding.owned)):
-                finding.add_others([place])
-                if finding.risk != "high":
-                    finding.cause, finding.reason = SHARED, SHARED_REASON
-                if finding.has_more_others:
-                    del waiting[number]
+        for own, waiting in owners.get(spelling.key, {}).items():
+            if spelling.meets(own):
+                for finding in waiting:
+                    _add_sharer(finding, place)
+                waiting[:] = filterfalse(_is_settled, waiting)
+
+
+def _add_sharer(finding: Finding, place: Place) -> None:
+    if place.path.parent != finding.place.path.parent:  # Its own module was judged with the providers in view.
+        finding.add_others([place])
+        if finding.risk != "high":
+            finding.cause, finding.reason = SHARED, SHARED_REASON
+
+
+def _is_settled(finding: Finding) -> bool:
+    """Whether further places could change neither the finding's risk nor what a report shows of it."""
+    return finding.has_more_others and finding.risk == "high"
 
 
 class Wanted:

@@ -100,7 +100,7 @@ class RemoteBranch:
     @property
     def base_has_moved(self) -> bool:
         """Whether someone has since changed, on the base branch, a file that our commit changes."""
-        return any(self._on_base.get(file.path) != file.before for file in self.files)
+        return any(self._on_base[file.path] != file.before for file in self.files)
 
     @property
     def conflicts(self) -> bool | None:
@@ -127,9 +127,11 @@ class RemoteBranch:
                 )
 
     @cached_property
-    def _on_base(self) -> dict[Path, bytes]:
+    def _on_base(self) -> dict[Path, bytes | None]:
         """Today's content of the files that our commit changes."""
-        return self._clone.committed_contents([file.path for file in self.files])
+        before = {file.path: file.before for file in self.files}
+        edited = self._clone.changed_since(f"{self.tip.commit}^", before) if self.tip and before else []
+        return before | {file.path: file.after for file in edited}
 
     def _push(self, commit: Callable[[], None], replacing: BranchTip | None) -> bool:
         commit()
@@ -140,7 +142,7 @@ class RemoteBranch:
             raise
 
     def _merges(self, file: FileChange) -> bool:
-        on_base = self._on_base.get(file.path)
+        on_base = self._on_base[file.path]
         if on_base in (file.before, file.after):
             return True
         if on_base is None or file.before is None or file.after is None:

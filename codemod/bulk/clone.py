@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from io import BytesIO
@@ -136,14 +136,9 @@ class Clone:
     def changed_by(self, commit: str) -> list[FileChange]:
         return self._changes("diff-tree", "-r", f"{commit}^", commit)
 
-    def committed_contents(self, paths: Sequence[Path]) -> dict[Path, bytes]:
-        """Those of the files that the checked-out commit has, whatever has been written since."""
-        wanted = set(paths)
-        records = os.fsdecode(self._git.run(self.root, "ls-tree", "-r", "-z", "HEAD")).split("\0")[:-1]
-        entries = {self.root / record.partition("\t")[2]: record.split()[1:3] for record in records}
-        blobs = {path: blob for path, (kind, blob) in entries.items() if kind == "blob" and path in wanted}
-        contents = self._contents(blobs.values())
-        return {path: contents[blob] for path, blob in blobs.items()}
+    def changed_since(self, commit: str, paths: Container[Path]) -> list[FileChange]:
+        """Those of the files that differ between a commit and the checked-out one, whatever has been written since."""
+        return self._changes("diff-tree", "-r", commit, "HEAD", among=paths)
 
     def can_merge(self, ours: bytes, ancestor: bytes, theirs: bytes) -> bool:
         """Whether two edits of one file merge without a conflict."""
@@ -257,15 +252,20 @@ class Clone:
             file.writelines(os.fsencode(f"{pattern}\n") for pattern in patterns)
         self._run_over_network("read-tree", "-m", "-u", tree)
 
-    def _changes(self, command: str, *arguments: str) -> list[FileChange]:
+    def _changes(self, command: str, *arguments: str, among: Container[Path] | None = None) -> list[FileChange]:
+        """The files that one of git's diff commands lists, with their contents."""
         listing = self._git.run(self.root, command, "--ignore-submodules", "-z", *arguments, "--")
         fields = os.fsdecode(listing).split("\0")[:-1]
-        blobs = {name: record.split()[2:4] for record, name in zip(fields[::2], fields[1::2], strict=True)}
+        blobs = {
+            self.root / name: record.split()[2:4]
+            for record, name in zip(fields[::2], fields[1::2], strict=True)
+            if among is None or self.root / name in among
+        }
+        if not blobs:
+            return []
         # An ID of zeros stands for a file that does not exist.
         contents = self._contents(blob for pair in blobs.values() for blob in pair if blob.strip("0"))
-        return [
-            FileChange(self.root / name, contents.get(old), contents.get(new)) for name, (old, new) in blobs.items()
-        ]
+        return [FileChange(path, contents.get(old), contents.get(new)) for path, (old, new) in blobs.items()]
 
     def _contents(self, blobs: Iterable[str]) -> dict[str, bytes]:
         """The content of each blob, by its ID."""

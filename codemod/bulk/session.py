@@ -18,6 +18,8 @@ Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 _RESULTS_AHEAD = 4  # for each worker: how many results may wait behind a slower one
+# Other commands run with the garbage collector nearly off. Here each repository leaves its files behind, in cycles.
+_COLLECTOR_THRESHOLDS = (50_000, 0, 0)
 
 
 class Pool:
@@ -27,7 +29,8 @@ class Pool:
         self._jobs = jobs
         self._pacer = pacer
         self._workers = ThreadPoolExecutor(jobs)
-        gc.freeze()  # The garbage collections in `map` then skip all that start-up has loaded.
+        self._usual_threshold = gc.get_threshold()
+        gc.set_threshold(*_COLLECTOR_THRESHOLDS)
 
     def map(
         self,
@@ -59,7 +62,6 @@ class Pool:
             else:
                 if counts(value):
                     room -= 1
-                gc.collect()  # A file and its blocks refer to each other, and we run with the collector nearly off.
                 yield value
         if rejection:
             raise rejection
@@ -68,7 +70,7 @@ class Pool:
         """Interrupts what is under way, and returns when every worker has ended."""
         self._pacer.stop()
         self._workers.shutdown(cancel_futures=True)
-        gc.unfreeze()
+        gc.set_threshold(*self._usual_threshold)
 
     def _work_unless_stopped(self, work: Callable[[Item], Value], item: Item) -> Value:
         if self._pacer.is_stopped:

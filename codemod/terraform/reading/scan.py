@@ -151,7 +151,8 @@ class Scan(Memory):
                 self.ignored.add(folder)  # Another branch of the same code
                 return []
             self.checkouts.add(folder)
-            self.ignored |= _ignored_by_git(folder)
+            if not self._confined:  # A confined run reads a new clone, in which git tracks every file.
+                self.ignored |= _ignored_by_git(folder)
         subfolders = []
         for entry in entries:
             name = entry.name
