@@ -75,20 +75,22 @@ def _check_text(old: SourceFile, edited: SourceFile, gone: Collection[str]) -> N
     """
     kept = {declaration.text for declaration in edited.declarations}
     changed = [declaration for declaration in old.declarations if declaration.text not in kept]
-    addresses = {declaration.address for declaration in edited.declarations}
-    # A `locals` block may go with its last value. That nothing reads the value is checked with the references.
-    for block in changed:
-        if block.type != "locals" and block.address not in gone and block.address not in addresses:
-            raise fault(old, f"{block.address} would be lost")
+    # They are counted, because blocks such as `moved` share an address.
+    before, after = (Counter(declaration.address for declaration in file.declarations) for file in (old, edited))
+    for address in before - after:
+        # A `locals` block may go with its last value. That nothing reads the value is checked with the references.
+        if address != "locals" and address not in gone:
+            raise fault(old, f"{address} would be lost")
     position = start = 0
     # A hand-over adds blocks after a module call that it does not change.
     after_calls = [(d.end, d.end) for d in old.declarations if d.type == "module" and d.text in kept]
     for end, following in sorted([*((d.start, d.end) for d in changed), *after_calls, (len(old.text), len(old.text))]):
         # New blocks go in at the end of a block's line, or above the comments of the next. So compare by paragraph.
         line_end, _, rest = old.text[start:end].partition("\n")
-        for piece in (line_end, *_BLANK_LINE.split(rest)):
-            if (position := edited.text.find(piece.strip(), position)) < 0:
+        for piece in map(str.strip, (line_end, *_BLANK_LINE.split(rest))):
+            if (position := edited.text.find(piece, position)) < 0:
                 raise fault(old, f"text near line {old.line_at(start)} would change, though no edit touches it")
+            position += len(piece)
         start = following
     unchanged = {declaration.text for declaration in old.declarations}
     if lost := _comments(old, kept) - _comments(edited, unchanged):

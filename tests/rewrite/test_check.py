@@ -35,6 +35,25 @@ def test_a_faulty_result_is_refused(after, said):
     assert said in raised.value.message
 
 
+MOVED = "moved {\n  from = a.first\n  to   = a.kept\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("staying", "lost", "said"),
+    [
+        (MOVED, MOVED, "moved would be lost"),
+        (MOVED, MOVED.replace("first", "second"), "moved would be lost"),
+        ("locals {}\n", "locals {}\n", "no edit touches it"),
+        ("# twice\n", "# twice\n", "no edit touches it"),
+    ],
+)
+def test_losing_one_of_two_alike_is_refused(staying, lost, said):
+    before = module(f"{KEPT}\n{staying}\n{lost}\n{OLD}")
+    check(before, module(f"{KEPT}\n{staying}\n{lost}\n{NEW}"), {"a.old": ["a.new"]})
+    with pytest.raises(InputError, match=said):
+        check(before, module(f"{KEPT}\n{staying}\n{NEW}"), {"a.old": ["a.new"]})
+
+
 def test_a_cycle_is_refused():
     after = KEPT.replace("1", "a.new.id") + NEW.replace("{}", "{ x = a.kept.id }")
     with pytest.raises(Cycle) as raised:
