@@ -49,6 +49,8 @@ class Loop(NamedTuple):
     is_uniform: bool = False  # All elements have one type.
     filters: tuple[Condition, ...] = ()
     plan_needs: tuple[PlanNeed, ...] = ()
+    # In a key that joins an old instance's key to the identity, a slash must show where the first of them ends.
+    escapes_old_key: bool = False
 
 
 class Instances(NamedTuple):
@@ -234,10 +236,18 @@ def _nested(
     assert inner
     loop_names = inner.key_name, inner.value_name, key, replacements.get("each.value", key)
     fields, values = _evaluated(arguments, _each_value(inner), *loop_names)
-    # An IAM name cannot hold a slash, so two pairs whose identities are names never share a key.
-    per_old_instance = _map_over(inner, template(key, inner.identity, separator="/"), fields or key)
+    prefix = without_slash(key) if loop.escapes_old_key and old_repetition.argument == "for_each" else key
+    per_old_instance = _map_over(inner, template(prefix, inner.identity, separator="/"), fields or key)
     code = Code(f"merge({_for(header, per_old_instance, conditions, '[]')}...)")
     return Expansion("for_each", code, {**arguments, **values})
+
+
+def without_slash(part: Code) -> Code:
+    """A part of a key, escaped so that it holds no slash.
+
+    Otherwise `a/b` and `c` would give the same key as `a` and `b/c`, and one of the two grants would silently be lost.
+    """
+    return Code(f"urlencode({embedded(part)})")
 
 
 def _evaluated(arguments: Mapping[str, Code], element: Code, *loop_names: str) -> tuple[Code | None, dict[str, Code]]:

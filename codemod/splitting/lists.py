@@ -259,7 +259,7 @@ def _own_element(construct: Construct, piece: Piece, noun: str) -> Element | Non
         return None
     inner = construct.values_in(iteration)
     value, filters = unless_blank(construct, inner, value, [condition(inner, test)] if test else [], _skipped(noun))
-    loop = keyed_loop(construct, iteration, value, filters)
+    loop = keyed_loop(construct, iteration, value, filters, is_arn=noun == "arn")
     if loop.form == "grouped" and loop.identity == value:
         return None
     return Element(value, piece.origin, hint_for(iteration.collection.tree), conditions, loop, piece.comments)

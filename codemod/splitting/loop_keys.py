@@ -6,6 +6,7 @@ from .. import hcl
 from ..expressions import Code, as_reference, is_managed, template, unwrap, uses
 from ..iam.catalog import PRINCIPAL_TYPES
 from ..migration import Condition, Iteration, Loop
+from ..migration.repetition import without_slash
 from ..terraform.analysis import KEYS, Field, Values, format_as_template
 from ..terraform.reading import Declaration
 from .conditions import needed_by_plan
@@ -22,7 +23,12 @@ def instances_of(construct: Construct, collection: Code) -> Declaration | None:
 
 
 def keyed_loop(
-    construct: Construct, iteration: Iteration, subject: Code, filters: Sequence[Condition], *others: Code
+    construct: Construct,
+    iteration: Iteration,
+    subject: Code,
+    filters: Sequence[Condition],
+    *others: Code,
+    is_arn: bool = False,
 ) -> Loop:
     """A loop with one instance for each value of `subject`, which is a name or an ARN.
 
@@ -36,20 +42,28 @@ def keyed_loop(
     repetition = construct.module.meta_argument(source.address) if source else None
     kind = values.kind(collection)
     parts = list(dict.fromkeys(distinguishing_parts(construct, iteration, subject.tree) or ()))
+
+    def may_hold_slash(part: Code) -> bool:
+        """An IAM name holds none, and neither does an index. A whole ARN does, but no key is the start of one."""
+        is_index = part == key_name and (kind == "list" or repetition == "count")
+        return not (is_index or part == subject or (not is_arn and _is_spelled_in(subject.tree, part)))
+
     if key_name in parts and (repetition == "for_each" or kind == "map"):
-        return loop
+        return loop._replace(escapes_old_key=may_hold_slash(key_name))
     if key_name in parts and repetition == "count":
         return loop._replace(form="counted")
     uses_key = any(uses(code, key_name) for code in (subject, *others, *(condition.code for condition in filters)))
     if parts == [value_name] and kind in ("list", "set") and not uses_key and inner.is_string(value_name):
+        plan_needs += needed_by_plan(inner, value_name)
         return loop._replace(
-            identity=value_name, form="names", plan_needs=plan_needs + needed_by_plan(inner, value_name)
+            identity=value_name, form="names", plan_needs=plan_needs, escapes_old_key=may_hold_slash(value_name)
         )
     # The name itself is the surest key. Its parts serve where only they are known.
     is_known = inner.is_keyable(subject) and not (parts and inner.uncertainty(subject))
-    identity = subject if is_known or not parts else template(*parts, separator="/")
+    *leading, last = [subject] if is_known or not parts else parts
+    identity = template(*(without_slash(p) if may_hold_slash(p) else p for p in leading), last, separator="/")
     plan_needs += needed_by_plan(inner, identity) if identity != key_name else ()
-    loop = loop._replace(identity=identity, plan_needs=plan_needs)
+    loop = loop._replace(identity=identity, plan_needs=plan_needs, escapes_old_key=may_hold_slash(last))
     return loop._replace(form="unique" if parts == [key_name] else "grouped")
 
 
@@ -61,12 +75,8 @@ def distinguishing_parts(construct: Construct, iteration: Iteration, node: hcl.E
     node, inner = unwrap(node), construct.values_in(iteration)
     if not uses(Code.of(node), iteration.key_name, iteration.value_name):
         return []
-    if isinstance(node, hcl.Call) and node.name == "format":
-        node = format_as_template(node) or node
-    children: list[hcl.Expression] | None = None
-    if isinstance(node, hcl.Template) and all(isinstance(part, hcl.Text | hcl.Interpolation) for part in node.parts):
-        children = [part.expression for part in node.parts if isinstance(part, hcl.Interpolation)]
-    elif isinstance(node, hcl.Traversal) and node.source.code == iteration.value_name:
+    children = _holes(node)
+    if isinstance(node, hcl.Traversal) and node.source.code == iteration.value_name:
         if _identifies(inner, node, instances_of(construct, iteration.collection)):
             return [iteration.key_name]
     elif (reference := as_reference(node)) and reference.steps and isinstance(index := reference.steps[0], hcl.Index):
@@ -76,6 +86,21 @@ def distinguishing_parts(construct: Construct, iteration: Iteration, node: hcl.E
         return [Code.of(node)] if inner.is_keyable(Code.of(node)) else None
     found = [distinguishing_parts(construct, iteration, child) for child in children]
     return None if None in found else [part for parts in found for part in parts or ()]
+
+
+def _holes(node: hcl.Expression) -> list[hcl.Expression] | None:
+    """What a template or a `format` call puts between its fixed texts. None for any other expression."""
+    if isinstance(node, hcl.Call) and node.name == "format":
+        node = format_as_template(node) or node
+    if isinstance(node, hcl.Template) and all(isinstance(part, hcl.Text | hcl.Interpolation) for part in node.parts):
+        return [part.expression for part in node.parts if isinstance(part, hcl.Interpolation)]
+    return None
+
+
+def _is_spelled_in(node: hcl.Expression, part: Code) -> bool:
+    """Whether the value of `node` contains that of `part`, as `"app-${key}"` does that of `key`."""
+    node = unwrap(node)
+    return Code.of(node) == part or any(_is_spelled_in(hole, part) for hole in _holes(node) or ())
 
 
 def _identifies(values: Values, node: hcl.Expression, repeated: Declaration | None) -> bool:

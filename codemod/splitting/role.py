@@ -12,7 +12,7 @@ from ..iam.grants import provider_key
 from ..iam.role_grants import Standalone, standalone_grants
 from ..iam.sameness import Sameness
 from ..migration.model import Argument, Comments, Migration, NewResource
-from ..migration.repetition import GRANT, GRANT_KEY, Condition, Instances, Listed, Loop, collect
+from ..migration.repetition import GRANT, GRANT_KEY, Condition, Instances, Listed, Loop, collect, without_slash
 from ..notes import Note
 from ..terraform.analysis import EMPTY, can_be_blank, trace
 from ..terraform.reading import Codebase, Declaration, ignored_changes
@@ -193,6 +193,8 @@ def _grant(
     construct: Construct, argument: RoleArgument, grant: RoleGrant, create_only: bool, has_siblings: bool
 ) -> NewResource:
     is_only_loop = grant.loop is not None and len(construct.items) == 1
+    if grant.loop and provider_key(construct.declaration):  # The exclusive list tells the roles apart by their keys.
+        grant = grant._replace(loop=grant.loop._replace(escapes_old_key=True))
     *leading, last = grant.arguments
     ignored = ", ".join(argument.name for argument in grant.arguments)
     resource = NewResource(
@@ -225,9 +227,7 @@ def _exclusive(
         if grant.instances.repeats_like_old:
             entry = entry._replace(selector=old_repetition.selector)
         elif old_repetition.is_many and is_in_several_accounts:  # Roles in different accounts may share a name.
-            key = "each.key" if old_repetition.argument == "for_each" else "count.index"
-            same_instance = f'startswith("${{{GRANT_KEY}}}/", "${{{key}}}/")'
-            entry = entry._replace(test=f"{same_instance} && {same_role}", reads_key=True)
+            entry = entry._replace(test=f"{_of_same_instance(grant)} && {same_role}", reads_key=True)
         elif old_repetition.is_many:
             entry = entry._replace(test=same_role)
         listed.append(entry)
@@ -249,6 +249,15 @@ def _exclusive(
         origin=1 + (construct.items[-1].end if grants else 0),
     )
     return _beside_role(construct, resource)
+
+
+def _of_same_instance(grant: NewResource) -> str:
+    """A test that the key of one of the grant's instances belongs to the role's present instance."""
+    if grant.instances.old_repetition.argument == "count":
+        return f'startswith("${{{GRANT_KEY}}}/", "${{count.index}}/")'
+    if grant.instances.loop:
+        return f'startswith({GRANT_KEY}, "${{{without_slash(Code("each.key"))}}}/")'
+    return f"{GRANT_KEY} == each.key"
 
 
 def _is_always_the_roles(construct: Construct, found: Standalone) -> bool:

@@ -47,6 +47,7 @@ ROLES = [
     "inline-optional",
     "inline-nested",
     "inline-alternatives",
+    "keys-with-slashes",
     "literal-for-each",
     "managed-literal",
     "managed-collections",
@@ -59,7 +60,8 @@ EXCLUSIVE_INLINE = {
     "extensible",
 }
 EXCLUSIVE_MANAGED = {
-    *("sealed", "stage-build", "stage-ship", "task", "tiered", "listed", "unkeyed", "frugal", "api", "bystander")
+    *("sealed", "stage-build", "stage-ship", "task", "tiered", "listed", "unkeyed", "frugal", "api", "bystander"),
+    *("lab", "lab-dev"),
 }
 FLIPPED = {
     "with_guest": False,

@@ -57,7 +57,23 @@ def test_a_provider_for_each_key(tmp_path):
     result = new_code(tmp_path, {"main.tf": code})
     assert "provider = role_key" in result
     assert "provider = aws.account[each.value.provider]" in result
-    assert 'if startswith("${key}/", "${each.key}/")' in result
+    # The role of the account `prod` must not list the grants of its namesake in `prod/eu`.
+    assert '"${urlencode(role_key)}/${arn}" =>' in result
+    assert 'if startswith(key, "${urlencode(each.key)}/")' in result
+
+
+def test_an_optional_grant_with_a_provider_for_each_key(tmp_path):
+    code = """
+        provider "aws" {}
+        variable "audited" { type = map(bool) }
+        resource "aws_iam_role" "ci" {
+          for_each            = var.audited
+          provider            = aws.account[each.key]
+          name                = "ci"
+          managed_policy_arns = each.value ? ["arn:audit"] : []
+        }
+    """
+    assert "if key == each.key && " in new_code(tmp_path, {"main.tf": code})
 
 
 @pytest.mark.parametrize(

@@ -151,6 +151,36 @@ def test_inline_names(tmp_path, blocks, resources, phrase):
     assert phrase in new_code(tmp_path, files(role(*blocks)))
 
 
+KEYED_POLICIES = """
+variable "files" { type = map(object({ path = string, name = string })) }
+resource "aws_iam_policy" "keyed" { for_each = var.files }
+resource "aws_iam_policy" "counted" { count = 2 }
+"""
+OF_NAMES = "managed_policy_arns = [for name in var.names : aws_iam_policy.keyed[name].arn]"
+OF_TWO_PARTS = 'managed_policy_arns = [for f in var.files : aws_iam_policy.keyed["${f.path}-${f.name}"].arn]'
+
+
+@pytest.mark.parametrize(
+    ("repetition", "item", "key"),
+    [
+        (
+            "for_each = var.map",
+            "managed_policy_arns = values(aws_iam_policy.keyed)[*].arn",
+            "${urlencode(role_key)}/${key}",
+        ),
+        ("for_each = var.map", OF_NAMES, "${urlencode(role_key)}/${name}"),
+        ("for_each = var.map", OF_TWO_PARTS, "${urlencode(role_key)}/${urlencode(f.path)}/${f.name}"),
+        ("", OF_TWO_PARTS, "${urlencode(f.path)}/${f.name}"),
+        # An index holds no slash, and neither does a part of an IAM name.
+        ("count = 2", "managed_policy_arns = values(aws_iam_policy.keyed)[*].arn", "${index}/${key}"),
+        ("for_each = var.map", "managed_policy_arns = aws_iam_policy.counted[*].arn", "${role_key}/${key}"),
+        ("for_each = var.map", dynamic("var.files", '"app-${inline_policy.key}"'), "${role_key}/${key}"),
+    ],
+)
+def test_slashes_in_the_parts_of_a_key_cannot_make_two_keys_equal(tmp_path, repetition, item, key):
+    assert f'"{key}" =>' in new_code(tmp_path, files(KEYED_POLICIES + role(repetition, item)))
+
+
 def standalone(type, **arguments):
     lines = "".join(f"{name} = {value}\n" for name, value in arguments.items())
     return f'resource "{type}" "twin" {{\n{lines}}}\n'
