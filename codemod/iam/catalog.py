@@ -75,15 +75,16 @@ INLINE_POLICY = RoleArgument(
     "inline_policy", grant_type("role", is_inline=True), grant_type("role", is_inline=True, is_exclusive=True)
 )
 MANAGED_POLICY_ARNS = RoleArgument("managed_policy_arns", grant_type("role"), grant_type("role", is_exclusive=True))
-
+ROLE_ARGUMENTS = {argument.name: argument for argument in (INLINE_POLICY, MANAGED_POLICY_ARNS)}
+FORCE_DETACH = "force_detach_policies"  # The argument that lets a role be destroyed while it has policies
 
 _META_ARGUMENTS = {"count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection"}
 _ARGUMENTS = {
     OLD_ATTACHMENT: {"name", "policy_arn", *PRINCIPAL_LISTS},
     ROLE: {
         *("name", "name_prefix", "path", "description", "tags", "tags_all", "assume_role_policy"),
-        *("force_detach_policies", "max_session_duration", "permissions_boundary"),
-        *(INLINE_POLICY.name, MANAGED_POLICY_ARNS.name),
+        *(FORCE_DETACH, "max_session_duration", "permissions_boundary"),
+        *ROLE_ARGUMENTS,
     },
     **{
         name: {type.principal_argument, type.policy_argument, *(("name_prefix", "policy") if type.is_inline else ())}

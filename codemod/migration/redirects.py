@@ -4,9 +4,18 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from .. import hcl
-from ..expressions.building import operand
-from ..expressions.code import Code, descendants, fingerprint, is_call, step_name
-from ..expressions.references import Reference, TraversalStep, references
+from ..expressions import (
+    Code,
+    Reference,
+    TraversalStep,
+    descendants,
+    fingerprint,
+    is_call,
+    object_of,
+    operand,
+    references,
+    step_name,
+)
 from ..iam.catalog import MANAGED_POLICY_ARNS, OLD_ATTACHMENT
 from ..terraform.analysis import Repetition
 from .repetition import GRANT, Listed, collect, over_instances
@@ -48,8 +57,7 @@ class GoneResource(NamedTuple):
         if self.mirror and self.is_mirrored(reference, within):
             return hcl.Edit(node.start, steps[0].start if steps else node.end, self.mirror)
         selector, attribute, end = self.parts_of(reference)
-        fields = (f"{name} = {code}" for name, code in self.attributes.items())
-        value = self.attributes[attribute] if attribute else Code("\n".join(["{", *fields, "}"]))
+        value = self.attributes[attribute] if attribute else object_of(self.attributes)
         if isinstance(selector, hcl.Splat) and not selector.is_legacy:  # The steps after it apply to each element.
             value, end = Code(operand(value) + node.code[end - node.start :]), node.end
         if self.repetition.argument:

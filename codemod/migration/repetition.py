@@ -3,9 +3,24 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from ..expressions import Code, bracketed, is_call
-from ..expressions.building import LINE_WIDTH, both, branch, embedded, implies, map_of, negate, operand, template
-from ..expressions.variables import fresh_name, substitute, uses
+from ..expressions import (
+    LINE_WIDTH,
+    Code,
+    both,
+    bracketed,
+    branch,
+    embedded,
+    fresh_name,
+    implies,
+    is_call,
+    map_of,
+    negate,
+    object_of,
+    operand,
+    substitute,
+    template,
+    uses,
+)
 from ..terraform.analysis import Repetition, Uncertainty
 from ..terraform.reading import MetaArgument
 
@@ -259,8 +274,7 @@ def _evaluated(arguments: Mapping[str, Code], element: Code, *loop_names: str) -
     fields = {name: code for name, code in arguments.items() if uses(code, *loop_names)}
     if len(fields) < 2:
         return next(map(embedded, fields.values()), None), dict.fromkeys(fields, element)
-    lines = (f"{name} = {code}" for name, code in fields.items())
-    return Code("\n".join(["{", *lines, "}"])), {name: Code(f"{element}.{name}") for name in fields}
+    return object_of(fields), {name: Code(f"{element}.{name}") for name in fields}
 
 
 def as_map(loop: Loop, key: Code, value: Code) -> Code:

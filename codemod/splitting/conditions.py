@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..expressions import Code, branch, free_names, is_blank, operand, optional_value
-from ..expressions.building import implies
+from ..expressions import Code, branch, free_names, implies, is_blank, operand, optional_value
 from ..holds import Held, Risk
 from ..migration import Condition, PlanNeed
 from ..terraform.analysis.idioms import as_choice, optional_resource

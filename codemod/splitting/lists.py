@@ -16,15 +16,16 @@ from ..expressions import (
     embedded,
     fingerprint,
     fresh_name,
+    implies,
     is_blank,
     is_null,
     negate,
+    operand,
     step_name,
     substitute,
     unwrap,
     uses,
 )
-from ..expressions.building import implies, operand
 from ..holds import Risk
 from ..iam.catalog import PRINCIPAL_TYPES, PRINCIPALS
 from ..iam.names import ResourceName, names_of

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import hcl
-from ..expressions import Code, is_empty_collection
-from ..expressions.code import step_name
-from ..expressions.variables import free_names
+from ..expressions import Code, free_names, is_empty_collection, step_name
 from ..holds import Held
 from ..iam.catalog import GRANT_TYPES, PRINCIPAL_LISTS
 from ..migration import GoneResource, Listed, NewResource, collect

@@ -13,8 +13,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from .. import hcl
-from ..expressions import fingerprint, is_call, is_null, references, text_of, unwrap
-from ..expressions.code import descendants
+from ..expressions import descendants, fingerprint, is_call, is_null, references, text_of, unwrap
 from ..iam.catalog import GRANT_TYPES, OLD_ATTACHMENT, ROLE
 from ..migration import is_guard
 from ..rewrite.exemptions import is_opted_out

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from .. import hcl
-from ..expressions.references import references
+from ..expressions import references
 from .reading import Declaration
 from .reading.module import Module
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.rewriting import lay_out
-from tfmigrate_iam.expressions.code import Code
+from tfmigrate_iam.expressions import Code
 from tfmigrate_iam.terraform.analysis.tracing import KEYS, Scope
 from tfmigrate_iam.terraform.analysis.uncertainty import Uncertainty
 from tfmigrate_iam.terraform.analysis.values import Values

@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ... import hcl
-from ...expressions import Reference
-from ...expressions.code import step_name, text_of
-from ...expressions.references import as_reference
+from ...expressions import Reference, as_reference, step_name, text_of
 from ...graphs import reachable
 from ..reading import Codebase, Declaration, Module, Symbol
 from .tracing import ANY, Field, Opaque, Scope, ScopedValue, Source, origins, scoped_expressions

@@ -6,10 +6,19 @@ from operator import or_
 from pathlib import Path
 
 from ... import hcl
-from ...expressions import as_reference, free_names, is_call, is_managed, is_null, is_true
-from ...expressions.code import Code, fingerprint, unwrap
-from ...expressions.references import references
-from ...expressions.variables import uses
+from ...expressions import (
+    Code,
+    as_reference,
+    fingerprint,
+    free_names,
+    is_call,
+    is_managed,
+    is_null,
+    is_true,
+    references,
+    unwrap,
+    uses,
+)
 from ...graphs import reachable
 from ..reading import Codebase, Module, in_a_cycle, remembered
 from .dependencies import readers, upstream

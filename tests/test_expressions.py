@@ -1,8 +1,6 @@
 import pytest
 
-from tfmigrate_iam.expressions.building import negate, template
-from tfmigrate_iam.expressions.code import Code
-from tfmigrate_iam.expressions.variables import substitute
+from tfmigrate_iam.expressions import Code, negate, substitute, template
 
 
 @pytest.mark.parametrize(
