@@ -9,10 +9,14 @@
 Nothing here is markup, so callers never escape. An empty block is left out, and so is a section of empty blocks.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias
 
 Colour = Literal["red", "yellow", "green", "cyan", "magenta"]
+
+# Control characters, line separators, direction overrides, and the surrogates that stand for undecodable bytes.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class Name:
@@ -132,6 +136,11 @@ def _has_content(block: Block) -> bool:
     return bool(block)
 
 
+def printable(text: str) -> str:
+    """The text with an escape for each character that would move the cursor, reorder the line or fail to encode."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
 def cell_lines(cell: Cell) -> list[Text]:
     return cell if isinstance(cell, list) else [str(cell) if isinstance(cell, int) else cell]
 
@@ -147,5 +156,5 @@ def listed(parts: Iterable[Text]) -> Text:
     return joined([joined(others), last], " and ")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"

@@ -24,14 +24,12 @@ from .document import (
     Text,
     Title,
     cell_lines,
+    printable,
     with_content,
 )
 
 # GitHub refuses a comment or an issue of over 65,536 characters.
 COMMENT_BYTES = 60_000
-
-# Control characters, line separators, direction overrides, and the surrogates that stand for undecodable bytes.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _BACKTICKS = re.compile("`+")
 _QUOTED = re.compile(r"(?<![^\s(])`(?!\s)([^`]+)(?<!\s)`(?=[.,:;)]*(?!\S))")
@@ -88,7 +86,7 @@ class _Writer:
                 header = [list(map(inline, block.header)), ["---"] * len(block.header)]
                 return self._with_rest("\n".join(map(_row, [*header, *rows])), len(block.rows))
             case Commands():
-                lines = "\n".join(map(escape_unprintable, block.lines[: self._most_rows]))
+                lines = "\n".join(map(printable, block.lines[: self._most_rows]))
                 fence = "`" * max(3, _longest_backticks(lines) + 1)
                 return self._with_rest(f"{fence}sh\n{lines}\n{fence}", len(block.lines))
         return inline(block or "")
@@ -141,7 +139,7 @@ def _spans(line: Text) -> Iterator[tuple[str, str]]:
                 if position % 2:
                     yield "code", stretch
                     continue
-                for word in filter(None, re.split(r"(\s+)", escape_unprintable(stretch))):
+                for word in filter(None, re.split(r"(\s+)", printable(stretch))):
                     yield ("code", word) if _LINKED.search(word) else ("plain", _MARKUP.sub(r"\\\g<0>", word))
 
 
@@ -168,14 +166,9 @@ def _html(line: Text) -> str:
             parts.append(f"<b>{_html(part.text)}</b>")
             continue
         value = part if isinstance(part, str) else part.value
-        escaped = escape_unprintable(value).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        escaped = printable(value).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
         parts.append(escaped if isinstance(part, str) and not _LINKED.search(value) else f"<code>{escaped}</code>")
     return "".join(parts)
-
-
-def escape_unprintable(value: str) -> str:
-    """Spell out the characters that would move the cursor, reorder the line or fail to encode."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], value)
 
 
 def code(value: str) -> str:
@@ -192,7 +185,7 @@ def _longest_backticks(value: str) -> int:
 
 def _one_line(value: str) -> str:
     lines = (line.strip() for line in value.replace("\t", " ").replace("\r", "\n").split("\n"))
-    return escape_unprintable(" ".join(filter(None, lines)))
+    return printable(" ".join(filter(None, lines)))
 
 
 def _row(cells: Sequence[str]) -> str:

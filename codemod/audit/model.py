@@ -137,8 +137,13 @@ class Audit:
         self.findings.sort(key=lambda finding: (RISKS.index(finding.risk), finding.place, finding.rule))
 
     @property
+    def failed_repositories(self) -> list[tuple[str, str]]:
+        """The name of each repository that `bulk` tried to read and could not, with the reason."""
+        return [(name, reason) for name, status, reason in self.unread if status == "failed"]
+
+    @property
     def is_complete(self) -> bool:
-        return not self.failures and all(status != "failed" for _, status, _ in self.unread)
+        return not self.failures and not self.failed_repositories
 
     def reaches(self, risk: Risk) -> bool:
         """Whether a construct that no comment opts out has this risk or a higher one."""

@@ -1,7 +1,7 @@
 """Audits a selection of repositories as one, so that a policy which two of them attach is noticed."""
 
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -18,13 +18,12 @@ from .session import Session
 
 
 class SelectionAudit:
-    """Collects the audit of each repository in `whole`. Call `add` from any thread, and then `finish`.
+    """Collects the audit of each repository. Call `add` from any thread, and then `finish`.
 
     The policies that each repository attaches are kept in a temporary file, so that only the findings take memory.
     """
 
     def __init__(self, session: Session) -> None:
-        self.whole = Audit()
         self._folder = session.temporary_folder()
         self._parts: dict[str, tuple[Audit, Path]] = {}
 
@@ -36,33 +35,36 @@ class SelectionAudit:
         self._parts[clone.repository.name] = run.audit, Path(file.name)
         return run.outcome, run.audit.findings
 
-    def finish(self) -> None:
+    def finish(self) -> Audit:
         """Joins the audits, and compares the policies of all repositories."""
         parts = [self._parts[name] for name in sorted(self._parts, key=str.casefold)]
+        whole = Audit()
         for audit, _ in parts:
-            self.whole.repositories += audit.repositories
-            self.whole.findings += audit.findings
-            self.whole.failures += audit.failures
-        add_sharing(self.whole.findings, (claim for _, path in parts for claim in pickle.loads(path.read_bytes())))
-        self.whole.sort()
+            whole.repositories += audit.repositories
+            whole.findings += audit.findings
+            whole.failures += audit.failures
+        add_sharing(whole.findings, (attached for _, path in parts for attached in pickle.loads(path.read_bytes())))
+        whole.sort()
+        return whole
 
 
-def fill_in_audit(
-    audit: SelectionAudit, session: Session, repositories: Sequence[RemoteRepository], options: Options
-) -> Iterator[None]:
-    """`bulk audit`. Yields after each repository, for a progress bar."""
+def audit_selection(session: Session, options: Options, on_read: Callable[[], None]) -> Audit:
+    """`bulk audit`. It calls `on_read` after each repository, for a progress bar."""
     options = options._replace(confined=True)
-    modules = ModuleGraph(session, repositories, options)
+    audits, modules = SelectionAudit(session), ModuleGraph(session, options)
 
     def read(repository: RemoteRepository) -> None:
-        with session.checkout(repository) as clone:
-            modules.add_base(clone, options, *audit.add(clone, options))
+        with session.clone(repository) as clone:
+            clone.fetch(session.base)
+            modules.add_base(clone, options, *audits.add(clone, options))
 
-    attempts = session.pool.map(partial(session.attempt, read), repositories)
-    for repository, cut_short in zip(repositories, attempts, strict=True):
+    unread: list[tuple[str, str, str]] = []
+    attempts = session.map(partial(session.attempt, read), session.repositories)
+    for repository, cut_short in zip(session.repositories, attempts, strict=True):
         if cut_short:
-            audit.whole.unread.append((repository.name, cut_short.status, cut_short.detail))
-        yield
-    audit.finish()
+            unread.append((repository.name, cut_short.status, cut_short.detail))
+        on_read()
+    audit = audits.finish()
     modules.follow_calls()
-    audit.whole.unread_modules = [*modules.unread_modules(), *modules.older_versions_in_use()]
+    audit.unread, audit.unread_modules = unread, [*modules.unread_modules(), *modules.older_versions_in_use()]
+    return audit

@@ -6,7 +6,7 @@ change must fit on one screen.
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -234,7 +234,7 @@ def _cleanup(outcome: Outcome, wording: Wording, besides: Document) -> Document:
 def caller_rows(
     module: RemoteRepository,
     callers: Sequence[Caller],
-    repositories_read: Sequence[RemoteRepository],
+    repositories_read: Iterable[RemoteRepository],
     earlier: Mapping[str, bool],
 ) -> list[CallerRow]:
     """The rows of the table of callers. Callers that merging would break come first.

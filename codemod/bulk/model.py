@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 
 from ..rewrite.outcome import FileChange
 
@@ -58,6 +58,22 @@ class CutShort(Exception):
     def __init__(self, status: Status, detail: str = "") -> None:
         self.status = status
         self.detail = detail
+
+
+class RepositorySelection(NamedTuple):
+    """The options with which every `bulk` command chooses a forge and repositories."""
+
+    forge: str  # A key of `FORGES`, or `git` for none
+    url: str | None = None
+    organisations: tuple[str, ...] = ()
+    users: tuple[str, ...] = ()
+    repos: tuple[str, ...] = ()
+    repos_file: BinaryIO | None = None
+    topics: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    base: str | None = None  # None: each repository's default branch
+    jobs: int = 1
 
 
 class RemoteRepository(NamedTuple):

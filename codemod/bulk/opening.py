@@ -65,10 +65,8 @@ class OpenSettings(NamedTuple):
 class Opener:
     """Opens or updates the pull request of each repository that it is given."""
 
-    def __init__(
-        self, session: Session, selection: Sequence[RemoteRepository], survey: SurveySettings, settings: OpenSettings
-    ) -> None:
-        self.survey = Survey(session, selection, survey, self._keep)
+    def __init__(self, session: Session, survey: SurveySettings, settings: OpenSettings) -> None:
+        self.survey = Survey(session, survey, self._keep)
         self._session = session
         self._settings = settings
         self._kept: dict[str, Checkout] = {}
@@ -107,7 +105,7 @@ class Opener:
             if self._session.pull_request(repository, self.survey.settings.branch) == kept.pull:
                 return kept
             kept.clone.discard()
-        return self.survey.read_again(repository)
+        return self.survey.check_out(repository)
 
 
 class _Opening:

@@ -6,28 +6,18 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import BinaryIO, TypeVar
 
 from .forges.api import NoAnswer, Refused
 from .forges.forge import Forge
 from .git import SCP_STYLE_URL
-from .model import BulkError, RemoteRepository
+from .model import BulkError, RemoteRepository, RepositorySelection
 from .pacing import TransientError
 
 _LARGEST_LIST = 8 << 20  # bytes
 _URL = re.compile(r"(?P<scheme>[a-z+]+)://(?:(?P<user>[^/]*)@)?(?P<rest>.*)", re.IGNORECASE)
 
 T = TypeVar("T")
-
-
-class RepositorySelection(NamedTuple):
-    organisations: tuple[str, ...] = ()
-    users: tuple[str, ...] = ()
-    # Pairs of a place, such as list.txt:3, and the text there. Messages name the place: the text may hold a token.
-    references: tuple[tuple[str, str], ...] = ()
-    topics: tuple[str, ...] = ()
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
 
 
 def select(selection: RepositorySelection, forge: Forge | None) -> list[RemoteRepository]:
@@ -42,7 +32,7 @@ def select(selection: RepositorySelection, forge: Forge | None) -> list[RemoteRe
     return [chosen[name] for name in sorted(chosen, key=str.casefold)]
 
 
-def read_references(file: BinaryIO) -> list[tuple[str, str]]:
+def _read_references(file: BinaryIO) -> list[tuple[str, str]]:
     """Reads a --repos-file: one repository a line, with `#` comments. Returns each with its place."""
     source = getattr(file, "name", "-")
     content = file.read(_LARGEST_LIST + 1)
@@ -68,8 +58,11 @@ def _from_forge(selection: RepositorySelection, forge: Forge) -> Iterator[Remote
 
 
 def _parse_references(selection: RepositorySelection, parse: Callable[[str], T]) -> list[T]:
+    """Parses each --repo and each line of --repos-file. An error names the place only: the text may hold a token."""
+    references = [(f"--repo number {number}", repo) for number, repo in enumerate(selection.repos, 1)]
+    references += _read_references(selection.repos_file) if selection.repos_file else []
     parsed = []
-    for place, reference in selection.references:
+    for place, reference in references:
         try:
             if not reference.isprintable():
                 raise BulkError("This holds a character that cannot be printed.")

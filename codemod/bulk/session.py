@@ -5,14 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import TemporaryDirectory, gettempdir, mkdtemp
 from typing import Self, TypeVar
 
 from .clone import Clone
 from .forges import FORGES
 from .git import Git, GitDenied
-from .model import BulkError, CutShort, PullRequest, RemoteRepository, Result, TokenRejected
+from .model import BulkError, CutShort, PullRequest, RemoteRepository, RepositorySelection, Result, TokenRejected
 from .pacing import Pacer, Stopped
+from .selection import select
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -22,15 +23,32 @@ _RESULTS_AHEAD = 4  # for each worker: how many results may wait behind a slower
 _COLLECTOR_THRESHOLDS = (50_000, 0, 0)
 
 
-class Pool:
-    """Threads that work on several repositories at once, and give the results in order."""
+class Session:
+    """One run of a `bulk` command. The end of its `with` statement stops the workers and deletes every clone."""
 
-    def __init__(self, jobs: int, pacer: Pacer) -> None:
-        self._jobs = jobs
-        self._pacer = pacer
-        self._workers = ThreadPoolExecutor(jobs)
-        self._usual_threshold = gc.get_threshold()
+    def __init__(self, selection: RepositorySelection, notify: Callable[[str], None]) -> None:
+        """Lists the selected repositories. `notify` shows a message about a long wait."""
+        self.base = selection.base
+        self.pacer = Pacer(notify)
+        self.forge = None if selection.forge == "git" else FORGES[selection.forge](selection.url, self.pacer)
+        self._git = Git(self.forge.credentials if self.forge else None)
+        if self.base is not None:
+            self.check_branch_name("--base", self.base)
+        self.repositories = select(selection, self.forge)
+        self._jobs = selection.jobs
+
+    def __enter__(self) -> Self:
+        self._workers = ThreadPoolExecutor(self._jobs)
+        self._temporary = TemporaryDirectory(prefix="tfmigrate-iam-", ignore_cleanup_errors=True)
+        self._usual_thresholds = gc.get_threshold()
         gc.set_threshold(*_COLLECTOR_THRESHOLDS)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.pacer.stop()
+        self._workers.shutdown(cancel_futures=True)
+        self._temporary.cleanup()
+        gc.set_threshold(*self._usual_thresholds)
 
     def map(
         self,
@@ -39,7 +57,7 @@ class Pool:
         limit: int | None = None,
         counts: Callable[[Value], bool] = lambda value: True,
     ) -> Iterator[Value]:
-        """Yields `work(item)` for each item, and ends once `counts` has been true of `limit` results.
+        """Yields `work(item)` for each item in order, and ends once `counts` has been true of `limit` results.
 
         An item starts only if the limit has room for it, so no more than `limit` pull requests are ever written.
         If the forge rejects the token, the results that are ready still come, and then TokenRejected is raised.
@@ -49,7 +67,7 @@ class Pool:
         started: deque[Future[Value]] = deque()
         rejection: TokenRejected | None = None
         while True:
-            while waiting and not self._pacer.is_stopped and len(started) < min(room, self._jobs * _RESULTS_AHEAD):
+            while waiting and not self.pacer.is_stopped and len(started) < min(room, self._jobs * _RESULTS_AHEAD):
                 started.append(self._workers.submit(self._work_unless_stopped, work, waiting.popleft()))
             if not started:
                 break
@@ -66,49 +84,7 @@ class Pool:
         if rejection:
             raise rejection
 
-    def close(self) -> None:
-        """Interrupts what is under way, and returns when every worker has ended."""
-        self._pacer.stop()
-        self._workers.shutdown(cancel_futures=True)
-        gc.set_threshold(*self._usual_threshold)
-
-    def _work_unless_stopped(self, work: Callable[[Item], Value], item: Item) -> Value:
-        if self._pacer.is_stopped:
-            raise Stopped
-        try:
-            return work(item)
-        except TokenRejected:
-            self._pacer.stop()
-            raise
-
-
-class Session:
-    """One run of a `bulk` command. The end of its `with` statement stops the workers and deletes every clone."""
-
-    def __init__(
-        self, forge_name: str, url: str | None, base: str | None, jobs: int, notify: Callable[[str], None]
-    ) -> None:
-        self.base = base  # None: each repository's default branch
-        self.pacer = Pacer(notify)
-        self.forge = None if forge_name == "git" else FORGES[forge_name](url, self.pacer)
-        self.pool = Pool(jobs, self.pacer)
-        self._git = Git(self.forge.credentials if self.forge else None)
-        self._temporary = TemporaryDirectory(prefix="tfmigrate-iam-", ignore_cleanup_errors=True)
-        self._folder = Path(self._temporary.name).resolve()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.pool.close()
-        self._temporary.cleanup()
-
-    def work_on_each(
-        self,
-        repositories: Sequence[RemoteRepository],
-        work: Callable[[RemoteRepository, Result], None],
-        limit: int | None,
-    ) -> Iterator[Result]:
+    def work_on_each(self, work: Callable[[RemoteRepository, Result], None], limit: int | None) -> Iterator[Result]:
         """Calls `work` to fill in a result for each repository, until `limit` of the results count towards it."""
 
         def result_for(repository: RemoteRepository) -> Result:
@@ -117,7 +93,7 @@ class Session:
                 result.status, result.detail = cut_short.status, cut_short.detail
             return result
 
-        return self.pool.map(result_for, repositories, limit, lambda result: result.counts_towards_limit)
+        return self.map(result_for, self.repositories, limit, lambda result: result.counts_towards_limit)
 
     def attempt(self, work: Callable[[RemoteRepository], Value], repository: RemoteRepository) -> Value | CutShort:
         """Calls `work`, and returns any failure as a value, so that the other repositories go on."""
@@ -142,17 +118,7 @@ class Session:
 
     def temporary_folder(self) -> Path:
         """A new folder, which is deleted with the session."""
-        return Path(mkdtemp(dir=self._folder))
-
-    def checkout(self, repository: RemoteRepository) -> Clone:
-        """A clone with the Terraform files of the base branch."""
-        clone = self.clone(repository)
-        try:
-            clone.fetch(self.base)
-        except Exception:
-            clone.discard()
-            raise
-        return clone
+        return Path(mkdtemp(dir=self._temporary.name)).resolve()
 
     def pull_request(self, repository: RemoteRepository, branch: str) -> PullRequest | None:
         return self.forge.find(repository, branch) if self.forge else None
@@ -166,13 +132,22 @@ class Session:
         if not (self._git_accepts("var", "GIT_AUTHOR_IDENT") and self._git_accepts("var", "GIT_COMMITTER_IDENT")):
             raise BulkError("git does not know who commits: set user.name and user.email with git config --global.")
 
+    def _work_unless_stopped(self, work: Callable[[Item], Value], item: Item) -> Value:
+        if self.pacer.is_stopped:
+            raise Stopped
+        try:
+            return work(item)
+        except TokenRejected:
+            self.pacer.stop()
+            raise
+
     def _explain(self, error: Exception) -> str:
         message = str(error) if isinstance(error, BulkError | OSError) else f"Unexpected {error!r}"
         return self.forge.credentials.redact(message) if self.forge else message
 
     def _git_accepts(self, *arguments: str) -> bool:
         try:
-            self._git.run(self._folder, *arguments)
+            self._git.run(Path(gettempdir()), *arguments)
         except BulkError:
             return False
         return True

@@ -2,18 +2,29 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ..audit.model import Risk, worst_of
+from ..audit.model import Risk, UnreadModule, worst_of
 from ..document import counted
 from ..rewrite.handover.cleanup import clean_up
 from ..rewrite.outcome import Hold
 from .auditing import SelectionAudit
 from .branch import RemoteBranch
 from .marks import find_generated_part
-from .model import AwaitedModule, Progress, PullRequest, Readiness, RemoteRepository, Result, Stage, Status
+from .model import (
+    CLEANUP_BRANCH,
+    MIGRATION_BRANCH,
+    AwaitedModule,
+    Progress,
+    PullRequest,
+    Readiness,
+    RemoteRepository,
+    Result,
+    Stage,
+    Status,
+)
 from .modules.graph import ModuleGraph
 from .session import Session
 from .survey import Checkout, Reading, Survey, SurveySettings
@@ -36,31 +47,33 @@ class _Extras(NamedTuple):
     about_holds: str
 
 
-class StatusReader:
-    """Works out each repository's status, stage and next step. Call `read_all`, and then `fill_in` for each."""
+def read_status(
+    session: Session, settings: SurveySettings, limit: int | None, on_read: Callable[[], None]
+) -> tuple[list[Result], list[UnreadModule]]:
+    """Each repository's status, stage and next step, and the called modules that were not read.
 
-    def __init__(
-        self,
-        session: Session,
-        selection: Sequence[RemoteRepository],
-        settings: SurveySettings,
-        cleanup_branch: str,
-        about_cleanup: bool,
-    ) -> None:
-        """With `about_cleanup`, a result's status and URL are those of the follow-up pull request."""
+    With `settings.cleanup`, a result's status and URL are those of the follow-up pull request.
+    """
+    reader = _StatusReader(session, settings)
+    reader.read_all(on_read)
+    return list(session.work_on_each(reader.fill_in, limit)), reader.survey.modules.unread_modules()
+
+
+class _StatusReader:
+    def __init__(self, session: Session, settings: SurveySettings) -> None:
         self._session = session
+        self._about_cleanup = settings.cleanup
+        self._cleanup_branch = settings.branch if settings.cleanup else CLEANUP_BRANCH
+        if settings.cleanup:  # The stage depends on the migration all the same.
+            settings = settings._replace(branch=MIGRATION_BRANCH, cleanup=False)
         self._audit = SelectionAudit(session)
-        self.survey = Survey(session, selection, settings, self._look_at, self._audit)
-        self._cleanup_branch = cleanup_branch
-        self._about_cleanup = about_cleanup
+        self.survey = Survey(session, settings, self._look_at, self._audit)
         self._extras: dict[str, _Extras] = {}
         self._risks: dict[str, Risk] = {}
 
-    def read_all(self) -> Iterator[None]:
-        """Yields after each repository, for a progress bar."""
-        yield from self.survey.read_all()
-        self._audit.finish()
-        for finding in self._audit.whole.findings:  # Worst first
+    def read_all(self, on_read: Callable[[], None]) -> None:
+        self.survey.read_all(on_read)
+        for finding in self._audit.finish().findings:  # Worst first
             if finding.state != "ignored":
                 self._risks.setdefault(finding.place.repository.name, finding.risk)
 

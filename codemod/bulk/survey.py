@@ -3,7 +3,8 @@
 The whole selection is read before anything is written, because a module and its callers are told about each other.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from ..audit.model import Finding
@@ -47,6 +48,7 @@ class Checkout(NamedTuple):
     flags: Flags
     options: Options
     outcome: Outcome
+    findings: list[Finding]  # Empty unless the survey audits
 
 
 class Reading(NamedTuple):
@@ -67,7 +69,6 @@ class Survey:
     def __init__(
         self,
         session: Session,
-        selection: Sequence[RemoteRepository],
         settings: SurveySettings,
         look_at: Callable[[Checkout], bool],
         audit: SelectionAudit | None = None,
@@ -77,21 +78,21 @@ class Survey:
         If `audit` is given, each repository is added to it too.
         """
         self._session = session
-        self._selection = selection
         self.settings = settings
         self._look_at = look_at
         self._audit = audit
-        self.modules = ModuleGraph(session, selection, self._options(settings.flags))
+        self.modules = ModuleGraph(session, self._options(settings.flags))
         self._readings: dict[str, Reading | CutShort] = {}
 
-    def read_all(self) -> Iterator[None]:
-        """Reads the selection and the modules that it calls. Yields after each repository, for a progress bar."""
-        yield from self._session.pool.map(self._record, self._selection)
+    def read_all(self, on_read: Callable[[], None]) -> None:
+        """Reads the selection and the modules that it calls. Calls `on_read` after each repository."""
+        for _ in self._session.map(self._record, self._session.repositories):
+            on_read()
         self.modules.follow_calls()
 
     @property
-    def repositories_read(self) -> list[RemoteRepository]:
-        return [found for found in self._selection if isinstance(self._readings.get(found.name), Reading)]
+    def repositories_read(self) -> Iterator[RemoteRepository]:
+        return (found for found in self._session.repositories if isinstance(self._readings.get(found.name), Reading))
 
     def fill_in(self, repository: RemoteRepository, result: Result) -> Reading:
         """Copies the repository's reading into the result, after reading it if need be. Raises CutShort."""
@@ -105,36 +106,41 @@ class Survey:
         result.waiting = self.modules.awaited_by(repository)
         return reading
 
-    def read_again(self, repository: RemoteRepository) -> Checkout:
-        """A new checkout. The caller deletes its clone."""
-        return self._read(repository)[0]
+    def check_out(self, repository: RemoteRepository) -> Checkout:
+        """Clones and reads the repository, and keeps its `Reading`. The caller deletes the clone."""
+        pull = self._session.pull_request(repository, self.settings.branch)  # First, so that a merge is in the clone
+        with ExitStack() as on_failure:
+            clone = on_failure.enter_context(self._session.clone(repository))
+            clone.fetch(self._session.base)
+            branch = RemoteBranch(clone, self.settings.branch)
+            flags = self._flags_for(clone, pull, branch)
+            options = self._options(flags)
+            outcome, findings = self._audit.add(clone, options) if self._audit else (self._outcome(clone, options), [])
+            checkout = Checkout(clone, pull, branch, flags, options, outcome, findings)
+            self._readings[repository.name] = self._reading_of(checkout)
+            on_failure.pop_all()
+        return checkout
 
     def _record(self, repository: RemoteRepository) -> None:
-        if cut_short := self._session.attempt(self._read_first, repository):
+        if cut_short := self._session.attempt(self._read, repository):
             self._readings[repository.name] = cut_short
 
-    def _read_first(self, repository: RemoteRepository) -> None:
-        checkout, findings = self._read(repository)
+    def _read(self, repository: RemoteRepository) -> None:
+        checkout = self.check_out(repository)
         is_kept = False
         try:
             if not self.settings.cleanup:
-                self.modules.add_base(checkout.clone, checkout.options, checkout.outcome, findings)
+                self.modules.add_base(checkout.clone, checkout.options, checkout.outcome, checkout.findings)
             is_kept = self._look_at(checkout)
         finally:
             if not is_kept:
                 checkout.clone.discard()
 
-    def _read(self, repository: RemoteRepository) -> tuple[Checkout, list[Finding]]:
-        pull = self._session.pull_request(repository, self.settings.branch)  # First, so that a merge is in the clone
-        clone = self._session.checkout(repository)
-        branch, root = RemoteBranch(clone, self.settings.branch), clone.root
-        flags = self._flags_for(clone, pull, branch)
-        options = self._options(flags)
-        outcome, findings = self._audit.add(clone, options) if self._audit else (self._outcome(clone, options), [])
-        checkout = Checkout(clone, pull, branch, flags, options, outcome)
-        self._readings[repository.name] = Reading(
-            pull,
-            flags,
+    def _reading_of(self, checkout: Checkout) -> Reading:
+        outcome, root = checkout.outcome, checkout.clone.root
+        return Reading(
+            checkout.pull,
+            checkout.flags,
             has_changes=bool(outcome.files),
             migrated=len(outcome.migrations),
             held=[
@@ -143,7 +149,6 @@ class Survey:
             unreadable=[f"{path_in_git(failure.path, root)}: {failure.message}" for failure in outcome.failures],
             verdict_on_pull=None if outcome.files or outcome.failures else self._verdict_on_pull(checkout),
         )
-        return checkout, findings
 
     def _outcome(self, clone: Clone, options: Options) -> Outcome:
         return (

@@ -25,9 +25,9 @@ from ..document import (
     Text,
     Title,
     cell_lines,
+    printable,
     with_content,
 )
-from ..markdown import escape_unprintable
 
 _WIDEST_PROSE = 120
 # A word, with the space before it. Two spaces set columns apart, and a line does not break there.
@@ -72,11 +72,6 @@ def ending_if_output_fails() -> Iterator[None]:
 def wants_colour(err: bool = False) -> bool:
     stream = sys.stderr if err else sys.stdout
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-
-
-def printable(text: str) -> str:
-    """The text with unprintable characters escaped, so that it stays on one line and cannot steer the terminal."""
-    return escape_unprintable(text)
 
 
 def render(document: Document, err: bool = False) -> str:

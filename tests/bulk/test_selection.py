@@ -3,7 +3,8 @@ import pytest
 from tests.bulk.harness import run_bulk, run_on
 from tests.bulk.remotes import NEEDS_NOTHING, NEEDS_WORK
 from tests.bulk.stand_ins import answer
-from tfmigrate_iam.bulk.selection import RepositorySelection, select
+from tfmigrate_iam.bulk.model import RepositorySelection
+from tfmigrate_iam.bulk.selection import select
 
 
 @pytest.fixture
@@ -85,7 +86,7 @@ def test_a_server_that_is_no_forge(github, data):
 def test_remotes_are_named_by_host_and_path(home):
     references = ["git@git.example:acme/a.git", "ssh://git@git.example/acme/b.git/", "https://git.example/acme/a", "c/"]
 
-    selected = select(RepositorySelection(references=tuple(("here", one) for one in references)), forge=None)
+    selected = select(RepositorySelection("git", repos=references), forge=None)
 
     assert [(one.name, one.clone_url) for one in selected] == [
         ("c", str(home / "c")),

@@ -1,14 +1,14 @@
 import threading
 import weakref
 
-from tfmigrate_iam.bulk.model import RemoteRepository
+from tfmigrate_iam.bulk.model import RepositorySelection
 from tfmigrate_iam.bulk.session import Session
 
 
 def run(count, work, jobs):
-    repositories = [RemoteRepository(str(number), "unused") for number in range(count)]
-    with Session("git", None, None, jobs, print) as session:
-        yield from session.work_on_each(repositories, work, limit=None)
+    selection = RepositorySelection("git", repos=tuple(map(str, range(count))), jobs=jobs)
+    with Session(selection, print) as session:
+        yield from session.work_on_each(work, limit=None)
 
 
 def test_works_in_parallel_and_reports_in_order():

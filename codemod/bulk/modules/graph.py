@@ -32,10 +32,10 @@ class Caller(NamedTuple):
 class ModuleGraph:
     """The module calls between repositories. Call `add_base` for each one, and `follow_calls` before any query."""
 
-    def __init__(self, session: Session, selection: Sequence[RemoteRepository], options: Options) -> None:
+    def __init__(self, session: Session, options: Options) -> None:
         self._session = session
-        self._repositories = {repository.name: repository for repository in selection}
-        self._index = SourceIndex(selection, session.forge.web_url if session.forge else None)
+        self._repositories = {repository.name: repository for repository in session.repositories}
+        self._index = SourceIndex(session.repositories, session.forge.web_url if session.forge else None)
         self._options = options
         self._bases: dict[str, Inventory] = {}  # of the branch that the repository's pull request is for
         self._at_ref: dict[tuple[str, Ref], Inventory | str] = {}  # a string says why it could not be read
@@ -144,7 +144,7 @@ class ModuleGraph:
                     unread[module.repository].add(module.ref)
             if not unread:
                 return
-            for name, found in self._session.pool.map(self._read_refs, sorted(unread.items())):
+            for name, found in self._session.map(self._read_refs, sorted(unread.items())):
                 self._at_ref.update({(name, ref): inventory for ref, inventory in found.inventories.items()})
                 self._tags.setdefault(name, found.tags)
 

@@ -1,62 +1,90 @@
 """The `bulk` commands. What they need is imported when one runs, to keep `--help` quick."""
 
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial, wraps
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import click
 
-from ...bulk.model import CLEANUP_BRANCH, MIGRATION_BRANCH, BulkError, RemoteRepository, Result
+from ...bulk.model import CLEANUP_BRANCH, MIGRATION_BRANCH, BulkError, RepositorySelection, TokenRejected
+from ...document import printable
+from ...processes import signals_raise_interrupted
 from ...rewrite.options import Options
-from ..options.audit_output import AuditOutput, output_options
-from ..options.files import exclude_option
+from ..options.common import Decorator, exclude_option, option_group
 from ..options.migration import rewrite_options
-from ..options.repositories import RunFailed, SelectionOptions, refuse_without_api, selected, selection_options
+from ..reports.bulk import Report
+from ..reports.dashboard import print_dashboard
+from .audit import AuditOutput, output_options
 
 if TYPE_CHECKING:
     from ...bulk.session import Session
-    from ...bulk.survey import SurveySettings
-    from ..reports.bulk import Report
 
 _LONGEST_TITLE = 240  # forges take 255 characters, a draft's prefix included
 _LONGEST_NOTE = 10_000  # bytes
 
 
+class RunFailed(click.ClickException):
+    exit_code = 2
+
+
+selection_options = option_group(
+    "selection",
+    RepositorySelection,
+    click.option(
+        "--forge",
+        type=click.Choice(["github", "gitlab", "gitea", "git"]),
+        default="github",
+        show_default=True,
+        help="gitea is also for Forgejo. git needs no API: it works with any remote or local repository.",
+    ),
+    click.option("--url", metavar="URL", help="The forge's address, unless it is github.com or gitlab.com."),
+    click.option("--org", "organisations", multiple=True, metavar="NAME", help="An organisation or group. Repeatable."),
+    click.option("--user", "users", multiple=True, metavar="NAME", help="A user's repositories. Repeatable."),
+    click.option("--repo", "repos", multiple=True, metavar="REPO", help="OWNER/NAME or an address. Repeatable."),
+    click.option("--repos-file", type=click.File("rb"), help="One repository a line; - is standard input."),
+    click.option("--topic", "topics", multiple=True, metavar="NAME", help="Only those with this topic. Repeatable."),
+    click.option("--include", multiple=True, metavar="GLOB", help="Only repositories that match. Repeatable."),
+    click.option("--exclude", multiple=True, metavar="GLOB", help="No repositories that match. Repeatable."),
+    click.option("--base", metavar="BRANCH", help="Work on this branch, in place of each default branch."),
+    click.option("--jobs", type=click.IntRange(1, 64), default=8, show_default=True, help="Repositories at a time."),
+)
+
+
 class PullRequestOptions(NamedTuple):
     """Which pull requests `open`, `status` and `close` are about, and how they are shown."""
 
-    branch: str
-    cleanup: bool
     limit: int | None
-    output_format: str
+    cleanup: bool
+    given_branch: str | None
+    format: str
+
+    @property
+    def branch(self) -> str:
+        return self.given_branch or (CLEANUP_BRANCH if self.cleanup else MIGRATION_BRANCH)
 
 
-def pull_request_options(*formats: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Add the options to a command, which receives them as one `pulls` argument."""
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after N pull requests.")
-        @click.option("--cleanup", is_flag=True, help="The follow-up pull requests, which delete the import blocks.")
-        @click.option("--branch", metavar="NAME", help=f"[default: {MIGRATION_BRANCH}, or {CLEANUP_BRANCH}]")
-        @click.option("--format", "output_format", type=click.Choice(formats), default="table", show_default=True)
-        @wraps(command)
-        def with_pulls(limit: int | None, cleanup: bool, branch: str | None, output_format: str, **others: Any) -> None:
-            branch = branch or (CLEANUP_BRANCH if cleanup else MIGRATION_BRANCH)
-            command(pulls=PullRequestOptions(branch, cleanup, limit, output_format), **others)
-
-        return with_pulls
-
-    return decorate
+def pull_request_options(*formats: str) -> Decorator:
+    return option_group(
+        "pulls",
+        PullRequestOptions,
+        click.option("--limit", type=click.IntRange(1), metavar="N", help="Stop after N pull requests."),
+        click.option("--cleanup", is_flag=True, help="The follow-up pull requests, which delete the import blocks."),
+        click.option(
+            "--branch", "given_branch", metavar="NAME", help=f"[default: {MIGRATION_BRANCH}, or {CLEANUP_BRANCH}]"
+        ),
+        click.option("--format", type=click.Choice(formats), default="table", show_default=True),
+    )
 
 
 @click.command(add_help_option=False)
 @rewrite_options
 @exclude_option("--exclude-path")
-def _migration_options(options: Options) -> None:
+def _migration_options(options: Options) -> Options:
     """Parses the options that a pull request remembers. It is no user's command, and knows no --run."""
-    click.get_current_context().obj = options
+    return options
 
 
 def _given_flags() -> tuple[str, ...]:
@@ -74,10 +102,9 @@ def _given_flags() -> tuple[str, ...]:
 def _parse_flags(flags: Sequence[str]) -> Options:
     try:
         with _migration_options.make_context(None, list(flags)) as context:
-            _migration_options.invoke(context)
+            options: Options = _migration_options.invoke(context)
     except click.UsageError as error:
         raise BulkError(error.format_message()) from None
-    options: Options = context.obj
     return options
 
 
@@ -94,18 +121,17 @@ def bulk() -> None:
 @output_options
 @rewrite_options
 @exclude_option("--exclude-path")
-def audit(selection: SelectionOptions, output: AuditOutput, options: Options) -> None:
+def audit(selection: RepositorySelection, output: AuditOutput, options: Options) -> None:
     """List every old construct in the repositories by its risk, and how much is automatic. Writes nothing."""
-    from ...bulk.auditing import SelectionAudit, fill_in_audit
-    from ..reports.bulk import Report
+    from ...bulk.auditing import audit_selection
 
-    report = Report(as_json=False, diffs=False)
-    with selected(selection, report.notify) as (session, repositories):
-        if not repositories:  # An empty audit would pass for a clean one.
+    report = Report(as_json=False)
+    with _session(selection, report) as session:
+        if not session.repositories:  # An empty audit would pass for a clean one.
             raise RunFailed("No repository matches.")
-        found = SelectionAudit(session)
-        report.show_reading(len(repositories), fill_in_audit(found, session, repositories, options))
-    output.show_and_exit(found.whole)
+        with report.reading(len(session.repositories)) as on_read:
+            found = audit_selection(session, options, on_read)
+    output.show_and_exit(found)
 
 
 @bulk.command("open")
@@ -142,7 +168,7 @@ def audit(selection: SelectionOptions, output: AuditOutput, options: Options) ->
 @rewrite_options
 @exclude_option("--exclude-path")
 def open_(
-    selection: SelectionOptions,
+    selection: RepositorySelection,
     pulls: PullRequestOptions,
     options: Options,
     title: str | None,
@@ -154,8 +180,9 @@ def open_(
 ) -> None:
     """Open or update one pull request in each repository that needs one. Safe to run again at any time."""
     from ...bulk.opening import Opener, OpenSettings
+    from ...bulk.survey import SurveySettings
 
-    refuse_without_api(selection, draft=others["draft"], label=labels, reviewer=reviewers)
+    _refuse_without_api(selection, draft=others["draft"], label=labels, reviewer=reviewers)
     if title is not None and not (title.strip() and title.isprintable() and len(title) <= _LONGEST_TITLE):
         raise click.BadParameter(f"must be one line of 1 to {_LONGEST_TITLE} characters.", param_hint="--title")
     settings = OpenSettings(
@@ -165,13 +192,17 @@ def open_(
         reviewers=tuple(name.removeprefix("@") for name in _split_at_commas(reviewers)),
         **others,
     )
-    with _started(selection, pulls, diffs=settings.dry_run) as run:
+    survey = SurveySettings(pulls.branch, pulls.cleanup, _given_flags(), _parse_flags, replace)
+    report = Report(pulls.format == "json", diffs=settings.dry_run)
+    with _session(selection, report, pulls.branch) as session:
         if not settings.dry_run:
-            run.session.check_identity()
-        opener = Opener(run.session, run.repositories, _survey_settings(pulls.branch, pulls.cleanup, replace), settings)
+            session.check_identity()
+        opener = Opener(session, survey, settings)
         if not pulls.cleanup:  # Deleting import blocks concerns no other repository.
-            run.report.show_reading(len(run.repositories), opener.survey.read_all())
-        run.work_on_each(opener.open)
+            with report.reading(len(session.repositories)) as on_read:
+                opener.survey.read_all(on_read)
+        report.show(session.repositories, session.work_on_each(opener.open, pulls.limit))
+    sys.exit(int(report.needs_a_person))
 
 
 @bulk.command()
@@ -179,63 +210,62 @@ def open_(
 @pull_request_options("table", "json", "markdown")
 @rewrite_options
 @exclude_option("--exclude-path")
-def status(selection: SelectionOptions, pulls: PullRequestOptions, options: Options) -> None:
+def status(selection: RepositorySelection, pulls: PullRequestOptions, options: Options) -> None:
     """Show how far the rollout is, and the next step for each repository that is not finished."""
-    from ...bulk.status import StatusReader
+    from ...bulk.status import read_status
+    from ...bulk.survey import SurveySettings
 
-    branch, cleanup_branch = (MIGRATION_BRANCH, pulls.branch) if pulls.cleanup else (pulls.branch, CLEANUP_BRANCH)
-    with _started(selection, pulls) as run:
-        reader = StatusReader(run.session, run.repositories, _survey_settings(branch), cleanup_branch, pulls.cleanup)
-        run.report.show_reading(len(run.repositories), reader.read_all())
-        results = list(run.session.work_on_each(run.repositories, reader.fill_in, pulls.limit))
-        unread_modules = reader.survey.modules.unread_modules()
-        run.report.show_dashboard(results, len(run.repositories), unread_modules, pulls.output_format)
+    survey = SurveySettings(pulls.branch, pulls.cleanup, _given_flags(), _parse_flags)
+    report = Report(pulls.format == "json")
+    with _session(selection, report, pulls.branch) as session, report.reading(len(session.repositories)) as on_read:
+        results, unread_modules = read_status(session, survey, pulls.limit, on_read)
+    print_dashboard(results, len(session.repositories) - len(results), unread_modules, pulls.format)
+    sys.exit(int(any(result.needs_a_person for result in results)))
 
 
 @bulk.command()
 @selection_options
 @pull_request_options("table", "json")
 @click.option("--dry-run", is_flag=True, help="Show what would be closed, and write nothing.")
-def close(selection: SelectionOptions, pulls: PullRequestOptions, dry_run: bool) -> None:
+def close(selection: RepositorySelection, pulls: PullRequestOptions, dry_run: bool) -> None:
     """Close the open pull requests, and delete the branches that nobody else has changed.
 
     Close none that has been applied: the next apply of its base branch would destroy the new resources.
     """
     from ...bulk.closing import withdraw
 
-    with _started(selection, pulls) as run:
-        run.work_on_each(partial(withdraw, run.session, pulls.branch, dry_run))
-
-
-class _Run(NamedTuple):
-    session: "Session"
-    repositories: Sequence[RemoteRepository]
-    pulls: PullRequestOptions
-    report: "Report"
-
-    def work_on_each(self, work: Callable[[RemoteRepository, Result], None]) -> None:
-        results = self.session.work_on_each(self.repositories, work, self.pulls.limit)
-        self.report.show([repository.name for repository in self.repositories], results)
+    report = Report(pulls.format == "json")
+    with _session(selection, report, pulls.branch) as session:
+        work = partial(withdraw, session, pulls.branch, dry_run)
+        report.show(session.repositories, session.work_on_each(work, pulls.limit))
+    sys.exit(int(report.needs_a_person))
 
 
 @contextmanager
-def _started(selection: SelectionOptions, pulls: PullRequestOptions, diffs: bool = False) -> Iterator[_Run]:
-    """Selects the repositories for a command. Afterwards it exits, with status 1 if any of them needs a person."""
-    from ..reports.bulk import Report
+def _session(selection: RepositorySelection, report: Report, branch: str | None = None) -> Iterator["Session"]:
+    """Checks the selection and opens its session. A failure of the whole run becomes a message and exit status 2."""
+    from ...bulk.session import Session
 
-    if pulls.branch == selection.base:
+    _refuse_without_api(
+        selection, url=selection.url, org=selection.organisations, user=selection.users, topic=selection.topics
+    )
+    if not (selection.organisations or selection.users or selection.repos or selection.repos_file):
+        raise click.UsageError("Choose repositories with --org, --user, --repo or --repos-file.")
+    if branch and branch == selection.base:
         raise click.UsageError("--base and --branch name the same branch.")
-    report = Report(pulls.output_format == "json", diffs)
-    with selected(selection, report.notify) as (session, repositories):
-        session.check_branch_name("--branch", pulls.branch)
-        yield _Run(session, repositories, pulls, report)
-    click.get_current_context().exit(1 if report.needs_a_person else 0)
+    try:
+        with signals_raise_interrupted(), Session(selection, report.notify) as session:
+            if branch:
+                session.check_branch_name("--branch", branch)
+            yield session
+    except (BulkError, TokenRejected) as error:
+        raise RunFailed(printable(str(error))) from None
 
 
-def _survey_settings(branch: str, cleanup: bool = False, replace: bool = False) -> "SurveySettings":
-    from ...bulk.survey import SurveySettings
-
-    return SurveySettings(branch, cleanup, _given_flags(), _parse_flags, replace)
+def _refuse_without_api(selection: RepositorySelection, **given: object) -> None:
+    for flag, value in given.items():
+        if value and selection.forge == "git":
+            raise click.UsageError(f"--{flag} needs a forge with an API, and so not --forge git.")
 
 
 def _read_note(file: BinaryIO) -> str:

@@ -11,7 +11,7 @@ from ...rewrite.handover.cleanup import clean_up
 from ...rewrite.options import Options
 from ...rewrite.outcome import Outcome
 from ...rewrite.writer import write
-from ..options.files import dry_run_option, exclude_option, paths_argument
+from ..options.common import dry_run_option, exclude_option, paths_argument
 from ..reports.common import place, print_diff, print_failures
 from ..terminal import echo, render
 

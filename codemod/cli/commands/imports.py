@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import click
 
-from ...document import Listing, Name, Text, counted
+from ...document import Listing, Name, Text, counted, printable
 from ...hcl import format_code
 from ...plan.folder import codebase_around, import_files
 from ...plan.imports import Imports, find_imports
@@ -19,7 +19,7 @@ from ...terraform.reading.environments import environments_of
 from ...verify.search import PlanFile
 from ..options.plans import plan_input, plans_named, refuse, with_each_plan
 from ..reports.common import print_failures, relative
-from ..terminal import echo, echo_data, printable, render
+from ..terminal import echo, echo_data, render
 
 _ONE_ENVIRONMENT = "Let no other environment plan with these blocks: it would import the grants, and revoke them."
 _KEEP_REMOVED = "Keep the `removed` blocks for good: without them, the `moved` blocks detach the policies."

@@ -13,6 +13,7 @@ from typing import NoReturn
 import click
 
 from ... import markdown
+from ...document import printable
 from ...plan.engine_runs import PlanFailed, options_among, print_errors
 from ...plan.folder import codebase_around
 from ...plan.planning import plan_exactly
@@ -26,7 +27,7 @@ from ...verify.search import looks_like_plan
 from ..options.plans import allow_option
 from ..reports.common import place, print_failures
 from ..reports.plan import NOTHING_LEFT, plan_document
-from ..terminal import echo, echo_data, printable, render_report
+from ..terminal import echo, echo_data, render_report
 
 _REFUSED_OPTIONS = {
     "out": "name the file with --out",

@@ -9,7 +9,7 @@ from ... import markdown
 from ...rewrite.codebase_run import migrate
 from ...rewrite.options import Options
 from ...rewrite.writer import write
-from ..options.files import dry_run_option, exclude_option, paths_argument
+from ..options.common import dry_run_option, exclude_option, paths_argument
 from ..options.migration import rewrite_options
 from ..reports.common import print_diff, print_failures
 from ..reports.rewrite import details, outcome_json, summary

@@ -11,7 +11,7 @@ from ...rewrite.writer import write
 from ...rollback.outcome import ALLOWABLE
 from ...rollback.run import RollbackOptions, roll_back
 from ...terraform.reading import InputError
-from ..options.files import dry_run_option, exclude_option
+from ..options.common import dry_run_option, exclude_option
 from ..reports.common import print_diff, print_failures
 from ..reports.rollback import details, refusal, rollback_json, summary
 from ..terminal import echo, echo_data, render, render_report

@@ -9,13 +9,14 @@ from typing import BinaryIO
 import click
 
 from ... import markdown
+from ...document import printable
 from ...rewrite.outcome import Failure, Outcome
 from ...status.surveying import StatusOptions, Target, find_targets, judge_state_file, read_environments
 from ...terraform.reading import UNIT_FILE, InputError, is_config_file
-from ..options.files import exclude_option, paths_argument
+from ..options.common import exclude_option, paths_argument
 from ..reports.common import place, print_failures
 from ..reports.status import details, is_all_done, status_json, summary
-from ..terminal import echo, echo_data, printable, render_report
+from ..terminal import echo, echo_data, render_report
 
 _DEFAULTS = StatusOptions()
 

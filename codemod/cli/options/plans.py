@@ -8,12 +8,13 @@ from typing import NoReturn, TypeVar
 
 import click
 
+from ...document import printable
 from ...processes import signals_raise_interrupted
 from ...terraform.engines import CACHE
 from ...verify.loading import load_plan
 from ...verify.model import Plan, PlanError
 from ...verify.search import STANDARD_INPUT, FoundPlans, PlanFile, find_plans, with_distinct_environments
-from ..terminal import echo, printable
+from ..terminal import echo
 
 T = TypeVar("T")
 # Showing a saved plan starts its providers, and each of those takes several hundred megabytes.

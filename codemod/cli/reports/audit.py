@@ -1,11 +1,15 @@
 """The reports of `audit` and `bulk audit`: one document for people, and JSON."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from ...audit.model import RISKS, Audit, Finding, Place, Repository, Risk, UnreadModule
-from ...audit.summary import NotAutomatic, Tally, by_cause, by_folder, by_repository, obstacles
+import click
+
+from ... import markdown
+from ...audit.model import CAUSES, RISKS, Audit, Finding, Place, Repository, Risk, UnreadModule
 from ...document import (
     Alert,
     Block,
@@ -24,18 +28,22 @@ from ...document import (
     Title,
     counted,
     joined,
+    printable,
 )
 from ...rewrite.outcome import Hold
 from ...rewrite.wording import construct_name, grouped_by, said_of, with_names
-from .common import JSON_VERSION, json_text, relative
+from ..terminal import echo, echo_data, render_report
+from .common import JSON_VERSION, failure_lines, json_text, relative
 from .rewrite import cap_json, failure_json, package_json
+from .sarif import audit_sarif
 
-_COLOURS: dict[Risk, Colour] = {"high": "red", "medium": "yellow", "low": "cyan"}
+RISK_COLOURS: dict[Risk, Colour] = {"high": "red", "medium": "yellow", "low": "cyan"}
 # The cells of a bar, one for each risk. In a terminal they differ in shape too, so that a log needs no colour.
 _BLOCKS, _ASCII_BLOCKS, _SQUARES = "█▒░", "#=-", "🟥🟨🟦"
 _BAR_WIDTH = 12
 _MOST_FOLDERS = 10
 _MOST_NAMES = 4
+_CROWDED = 0.75  # A folder with more than this share of all constructs is shown as its subfolders.
 _NOT_AUTOMATIC = {
     "version-cap": "held by a pinned old version",
     "downloaded": "in a downloaded module, which needs a newer version",
@@ -44,23 +52,70 @@ _NOT_AUTOMATIC = {
 }
 
 
-def summary(audit: Audit) -> Document:
+class _Tally(NamedTuple):
+    """How many constructs the whole audit, one repository or one folder has, by risk."""
+
+    name: str
+    by_risk: dict[Risk, int]
+    automatic: int
+
+    @staticmethod
+    def of(name: str, findings: Sequence[Finding]) -> "_Tally":
+        counts = Counter(finding.risk for finding in findings)
+        automatic = sum(finding.state == "automatic" for finding in findings)
+        return _Tally(name, {risk: counts[risk] for risk in RISKS}, automatic)
+
+    @property
+    def total(self) -> int:
+        return sum(self.by_risk.values())
+
+
+class _NotAutomatic(NamedTuple):
+    """The constructs that `rewrite` leaves alone for one reason."""
+
+    code: str  # That of a hold, or else the constructs' state
+    option: str | None  # The option of `rewrite` that lifts it
+    constructs: int
+
+
+def print_audit(audit: Audit, format: str, summary_only: bool) -> None:
+    """Prints the errors on standard error, and then the report."""
+    for repository, failure in audit.failures:
+        prefix = f"{printable(repository.name)}: " if repository.is_clone else ""
+        echo(prefix + "\n".join(failure_lines(failure, repository.base)), err=True)
+    for name, reason in audit.failed_repositories:
+        echo(f"{printable(name)}: {click.style('error', fg='red', bold=True)}: {printable(reason)}", err=True)
+    if format == "text":
+        echo(render_report(_summary(audit), _details(audit, summary_only, with_failures=False)))
+    elif format == "markdown":
+        echo_data(markdown.render([*_summary(audit), *_details(audit, summary_only, with_failures=True)]))
+    else:
+        echo_data(_audit_json(audit, summary_only) if format == "json" else audit_sarif(audit))
+
+
+# For people
+
+
+def _summary(audit: Audit) -> Document:
     """The first screen: how exposed the code is, how much is automatic, and the next command."""
     head: list[Block] = [Title(_headline(audit)), Alert(gaps) if (gaps := " ".join(_gaps(audit))) else None]
     if not audit.findings:
         return head
-    causes = by_cause(audit)
-    labels = [f"{count} {cause.risk}" for cause, count in causes]
-    risks = (
-        (_cells(cause.risk, 1), " ", Strong(label, _COLOURS[cause.risk]), Either(padding, ": "), cause.summary)
-        for (cause, _), label in zip(causes, labels, strict=True)
-        for padding in [" " * (max(map(len, labels)) + 2 - len(label))]
-    )
-    return [*head, Listing(risks), _bars(audit), _automatic(audit)]
+    return [*head, Listing(_causes(audit)), _bars(audit), _automatic(audit)]
 
 
-def details(audit: Audit, summary_only: bool, with_failures: bool) -> Document:
-    unread = [((Name(name),), reason) for name, status, reason in audit.unread if status == "failed"]
+def _causes(audit: Audit) -> Iterator[Text]:
+    """A line for each cause that occurs, with its count and risk."""
+    counts = Counter(finding.cause for finding in audit.findings)
+    labels = {cause: f"{counts[cause]} {cause.risk}" for cause in CAUSES if counts[cause]}
+    width = max(map(len, labels.values())) + 2
+    for cause, label in labels.items():
+        gap = Either(" " * (width - len(label)), ": ")
+        yield _cells(cause.risk, 1), " ", Strong(label, RISK_COLOURS[cause.risk]), gap, cause.summary
+
+
+def _details(audit: Audit, summary_only: bool, with_failures: bool) -> Document:
+    unread = [((Name(name),), reason) for name, reason in audit.failed_repositories]
     unread += [((_path(at, failure.path, failure.line),), failure.message) for at, failure in audit.failures]
     items = [said_of(places, reason) for places, reason in unread] if with_failures else []
     for text, alike in grouped_by(audit.not_read, lambda found: found[1].text).items():
@@ -101,17 +156,17 @@ def _gaps(audit: Audit) -> Iterator[str]:
     if audit.unread_modules:
         yield f"The counts leave out {counted(len(audit.unread_modules), 'called module')}."
     for status, alike in grouped_by(audit.unread, lambda unread: unread[1]).items():
-        repositories = "1 repository" if len(alike) == 1 else f"{len(alike)} repositories"
+        repositories = counted(len(alike), "repository", "repositories")
         reasons = ", ".join(sorted({reason for _, _, reason in alike}))
         yield f"{repositories} could not be read." if status == "failed" else f"{repositories} skipped: {reasons}."
 
 
 def _automatic(audit: Audit) -> Block:
-    def words(obstacle: NotAutomatic) -> str:
+    def words(obstacle: _NotAutomatic) -> str:
         lifted = f", which `{obstacle.option}` lifts" if obstacle.option else ""
         return f"{obstacle.constructs} {_NOT_AUTOMATIC.get(obstacle.code, f'held as `{obstacle.code}`')}{lifted}"
 
-    total, rest = Tally.of("", audit.findings), obstacles(audit)
+    total, rest = _Tally.of("", audit.findings), _obstacles(audit)
     command = "bulk open" if any(repository.is_clone for repository in audit.repositories) else "rewrite"
     preview = ["tfmigrate-iam", command, "--dry-run"]
     preview += ["--fit-pins"] if any(obstacle.option == "--fit-pins" for obstacle in rest) else []
@@ -127,7 +182,7 @@ def _automatic(audit: Audit) -> Block:
 def _bars(audit: Audit) -> Block:
     """A row for each repository with constructs or, where there is only one repository, for each of its folders."""
     is_one = len(audit.repositories) == 1
-    tallies = [tally for tally in (by_folder(audit) if is_one else by_repository(audit)) if tally.total]
+    tallies = [tally for tally in (_by_folder(audit) if is_one else _by_repository(audit)) if tally.total]
     if len(tallies) < 2:
         return None
     shown = tallies[:_MOST_FOLDERS] if is_one and len(tallies) > _MOST_FOLDERS + 1 else tallies
@@ -147,12 +202,12 @@ def _bars(audit: Audit) -> Block:
 def _cells(risk: Risk, count: int) -> Text:
     blocks = _BLOCKS if (sys.stdout.encoding or "").lower().startswith("utf") else _ASCII_BLOCKS
     position = RISKS.index(risk)
-    return Either(Strong(blocks[position] * count, _COLOURS[risk]), _SQUARES[position] * count)
+    return Either(Strong(blocks[position] * count, RISK_COLOURS[risk]), _SQUARES[position] * count)
 
 
 def _findings(risk: Risk, findings: Sequence[Finding]) -> Section:
     """The section for one risk. Its constructs are grouped by reason, except that low risks get one line each."""
-    heading = Either(Strong(f"{risk.capitalize()} risk", _COLOURS[risk]), f"{risk.capitalize()} risk")
+    heading = Either(Strong(f"{risk.capitalize()} risk", RISK_COLOURS[risk]), f"{risk.capitalize()} risk")
     if risk == "low":
         return Section(heading, Tasks(joined([_title(finding), _state(finding)], "  ") for finding in findings))
     by_reason = grouped_by(findings, lambda finding: finding.reason)
@@ -205,14 +260,17 @@ def _path(repository: Repository, path: Path, line: int | None = None, is_known:
     return Name(prefix + relative(path, repository.base) + (f":{line}" if line else ""))
 
 
-def audit_json(audit: Audit, summary_only: bool) -> str:
+# JSON
+
+
+def _audit_json(audit: Audit, summary_only: bool) -> str:
     """The audit as JSON. Fields are named one by one, so that a change to our types cannot change the format."""
-    rest = [{"code": code, "option": option, "constructs": count} for code, option, count in obstacles(audit)]
+    rest = [{"code": code, "option": option, "constructs": count} for code, option, count in _obstacles(audit)]
     document = {
         "version": JSON_VERSION,
         "complete": audit.is_complete,
-        "summary": _counts(Tally.of("", audit.findings)) | {"obstacles": rest},
-        "repositories": [{"name": tally.name} | _counts(tally) for tally in by_repository(audit)],
+        "summary": _counts(_Tally.of("", audit.findings)) | {"obstacles": rest},
+        "repositories": [{"name": tally.name} | _counts(tally) for tally in _by_repository(audit)],
         "unread": [{"name": name, "status": status, "detail": detail} for name, status, detail in audit.unread],
         "failures": [{"repository": at.name} | failure_json(failure, at.base) for at, failure in audit.failures],
         "unread_modules": unread_modules_json(audit.unread_modules),
@@ -224,7 +282,7 @@ def audit_json(audit: Audit, summary_only: bool) -> str:
     return json_text(document if summary_only else document | {"constructs": list(map(_construct, audit.findings))})
 
 
-def _counts(tally: Tally) -> dict[str, object]:
+def _counts(tally: _Tally) -> dict[str, object]:
     risks = {str(risk): count for risk, count in tally.by_risk.items()}
     return {"constructs": tally.total, **risks, "automatic": tally.automatic}
 
@@ -256,3 +314,44 @@ def _place(place: Place) -> dict[str, object]:
 def _hold(hold: Hold, base: Path) -> dict[str, object]:
     cap = cap_json(hold.cap, base)
     return {"code": hold.code, "reason": hold.reason, "remedy": hold.remedy, "option": hold.option, "cap": cap}
+
+
+# The counts
+
+
+def _by_repository(audit: Audit) -> list[_Tally]:
+    """A tally for each repository, worst first. Those with no findings come last."""
+    groups = {repository: list[Finding]() for repository in audit.repositories}
+    for finding in audit.findings:
+        groups.setdefault(finding.place.repository, []).append(finding)
+    return _worst_first(_Tally.of(repository.name, findings) for repository, findings in groups.items())
+
+
+def _by_folder(audit: Audit) -> list[_Tally]:
+    """A tally for each folder of a single repository. One that has most constructs is shown as its subfolders."""
+    groups: dict[Path, list[Finding]] = {}
+    crowded, findings = Path(), audit.findings
+    while findings:
+        below = defaultdict(list)
+        for finding in findings:
+            below[Path(*finding.own_place.path.parent.parts[: len(crowded.parts) + 1])].append(finding)
+        largest = max(below, key=lambda folder: len(below[folder]))
+        is_crowded = largest != crowded and len(below[largest]) > _CROWDED * len(audit.findings)
+        crowded, findings = largest, below.pop(largest) if is_crowded else []
+        groups |= below
+    base = audit.repositories[0].base
+    return _worst_first(_Tally.of(relative(folder, base), group) for folder, group in groups.items())
+
+
+def _obstacles(audit: Audit) -> list[_NotAutomatic]:
+    """The reasons for which `rewrite` leaves constructs alone, with their counts, most frequent first."""
+    counts = Counter(
+        (finding.hold.code, finding.hold.option) if finding.hold else (finding.state, None)
+        for finding in audit.findings
+        if finding.state != "automatic"
+    )
+    return [_NotAutomatic(code, option, count) for (code, option), count in counts.most_common()]
+
+
+def _worst_first(tallies: Iterable[_Tally]) -> list[_Tally]:
+    return sorted(tallies, key=lambda tally: ([-count for count in tally.by_risk.values()], tally.name))

@@ -1,4 +1,4 @@
-"""The output of the `bulk` commands.
+"""The progress bars of the `bulk` commands, and the results of `open` and `close`.
 
 `open` and `close` print each result as it arrives, so that nothing piles up and a killed run still shows its work.
 """
@@ -14,13 +14,11 @@ from typing import get_args
 
 import click
 
-from ... import markdown
-from ...audit.model import UnreadModule
-from ...bulk.model import Result, Status, TokenRejected
+from ...bulk.model import RemoteRepository, Result, Status, TokenRejected
+from ...document import counted, printable
 from ...rewrite.diff import unified_diff
-from ..terminal import echo, echo_data, printable, render
+from ..terminal import echo, echo_data
 from .common import JSON_VERSION, json_text, print_diff
-from .dashboard import counted_repositories, dashboard, dashboard_json, progress_json
 
 _UNLISTED = ("nothing-to-do", "skipped")  # Only counted, since most repositories have one of these.
 _CARRY_THE_CHANGE = ("opened", "updated", "up-to-date", "pushed", "would-open", "would-update")
@@ -32,7 +30,7 @@ _CLEAR_LINE = "\r\033[K"
 class Report:
     """Prints the progress and results of one run, and notes whether any result needs a person."""
 
-    def __init__(self, as_json: bool, diffs: bool) -> None:
+    def __init__(self, as_json: bool, diffs: bool = False) -> None:
         self.needs_a_person = False
         self._as_json = as_json
         self._diffs = diffs  # Diffs take standard output, so the table then goes to standard error.
@@ -45,22 +43,23 @@ class Report:
         with self._above_progress_bar():
             echo(message, err=True)
 
-    def show_reading(self, count: int, steps: Iterable[None]) -> None:
+    @contextmanager
+    def reading(self, count: int) -> Iterator[Callable[[], None]]:
+        """Shows a progress bar while `count` repositories are read. Gives the function to call after each."""
         try:
             with self._progress_bar(count, "Reading") as advance:
-                for _ in steps:
-                    advance(1)
+                yield advance
         except TokenRejected:
             if self._as_json:
                 echo_data(json_text({"version": JSON_VERSION, "repositories": [], "not_visited": count}))
             raise
 
-    def show(self, names: Sequence[str], results: Iterable[Result]) -> None:
-        width = min(max(map(len, names), default=0), _WIDEST_NAME)
+    def show(self, selected: Sequence[RemoteRepository], results: Iterable[Result]) -> None:
+        width = min(max((len(repository.name) for repository in selected), default=0), _WIDEST_NAME)
         if self._as_json:
             echo_data(f'{{"version": {JSON_VERSION}, "repositories": [')
         try:
-            with self._progress_bar(len(names)) as advance:
+            with self._progress_bar(len(selected)) as advance:
                 for result in results:
                     with self._above_progress_bar():
                         if self._as_json:
@@ -68,26 +67,12 @@ class Report:
                         else:
                             self._print(result, width)
                         self._count(result)
-                        advance(1)
+                        advance()
         except TokenRejected:
-            self._end_json(len(names))
+            self._end_json(len(selected))
             raise
-        self._end_json(len(names))
-        self._summarise(len(names) - self._counts.total())
-
-    def show_dashboard(
-        self, results: Sequence[Result], selected: int, unread_modules: Sequence[UnreadModule], output_format: str
-    ) -> None:
-        self.needs_a_person = any(result.needs_a_person for result in results)
-        unvisited = selected - len(results)
-        if output_format == "json":
-            records = [self._record(result) | progress_json(result) for result in results]
-            document = {"version": JSON_VERSION, "repositories": records, "not_visited": unvisited}
-            echo_data(json_text(document | dashboard_json(results, unread_modules)))
-        elif output_format == "markdown":
-            echo_data(markdown.render(dashboard(results, unvisited, unread_modules)))
-        else:
-            echo(render(dashboard(results, unvisited, unread_modules)))
+        self._end_json(len(selected))
+        self._summarise(len(selected) - self._counts.total())
 
     def _end_json(self, selected: int) -> None:
         if self._as_json:
@@ -121,13 +106,9 @@ class Report:
                 echo(f"    {kind}: {printable(line)}", err=self._diffs)
 
     def _record(self, result: Result) -> dict[str, object]:
-        fields = ("repository", "status", "url", "detail", "migrated", "held", "unreadable", "needs_a_person")
-        record = {name: getattr(result, name) for name in fields}
-        record["waiting"] = [awaited._asdict() for awaited in result.waiting]
-        record["reviewers_not_added"] = result.reviewers_not_added
-        record["options"] = result.options
-        diff = unified_diff(result.files, Path())
-        return record | {"diff": diff.decode(errors="surrogateescape")} if self._diffs else record
+        if not self._diffs:
+            return result_json(result)
+        return result_json(result) | {"diff": unified_diff(result.files, Path()).decode(errors="surrogateescape")}
 
     def _summarise(self, unvisited: int) -> None:
         total = self._counts.total()
@@ -137,11 +118,11 @@ class Report:
             echo(f"Stopped at --limit, with {unvisited} more to look at.", err=True)
 
     @contextmanager
-    def _progress_bar(self, length: int, label: str | None = None) -> Iterator[Callable[[int], None]]:
+    def _progress_bar(self, length: int, label: str | None = None) -> Iterator[Callable[[], None]]:
         with click.progressbar(
             length=length, label=label, file=sys.stderr, hidden=not self._on_terminal, show_pos=True, show_eta=False
         ) as bar:
-            yield bar.update
+            yield lambda: bar.update(1)
 
     @contextmanager
     def _above_progress_bar(self) -> Iterator[None]:
@@ -149,6 +130,19 @@ class Report:
             if self._on_terminal:
                 click.echo(_CLEAR_LINE, nl=False, err=True)
             yield
+
+
+def result_json(result: Result) -> dict[str, object]:
+    fields = ("repository", "status", "url", "detail", "migrated", "held", "unreadable", "needs_a_person")
+    record = {name: getattr(result, name) for name in fields}
+    record["waiting"] = [awaited._asdict() for awaited in result.waiting]
+    record["reviewers_not_added"] = result.reviewers_not_added
+    record["options"] = result.options
+    return record
+
+
+def counted_repositories(count: int) -> str:
+    return counted(count, "repository", "repositories")
 
 
 def _colour(result: Result) -> str | None:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..terminal import echo, printable, wants_colour
+from ...document import printable
+from ..terminal import echo, wants_colour
 
 if TYPE_CHECKING:  # `verify` reads no code, and starts faster without this.
     from ...rewrite.outcome import Failure, FileChange, Outcome

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from ... import markdown
 from ...audit.model import RISKS, UnreadModule
 from ...bulk.model import Progress, Result, Stage
 from ...document import (
     Alert,
-    Colour,
     Document,
     Either,
     Link,
@@ -21,7 +21,10 @@ from ...document import (
     counted,
     joined,
 )
-from .audit import unread_modules_json, unread_modules_section
+from ..terminal import echo, echo_data, render
+from .audit import RISK_COLOURS, unread_modules_json, unread_modules_section
+from .bulk import counted_repositories, result_json
+from .common import JSON_VERSION, json_text
 
 _STAGES: dict[Stage, str] = {
     "not-started": "not started",
@@ -32,7 +35,6 @@ _STAGES: dict[Stage, str] = {
     "finished": "finished",
     "unread": "could not be read",
 }
-_RISK_COLOURS: dict[str, Colour] = {"high": "red", "medium": "yellow", "low": "cyan"}
 _BAR_WIDTH = 30
 _MERGE_IS_NO_APPLY = (
     "A merge is not an apply. This report reads code and pull requests, never a state: the old constructs are in "
@@ -40,8 +42,26 @@ _MERGE_IS_NO_APPLY = (
 )
 
 
-def dashboard(results: Sequence[Result], unvisited: int, unread_modules: Sequence[UnreadModule]) -> Document:
-    """The report of `bulk status`. `unvisited` is the number of repositories beyond --limit."""
+def print_dashboard(
+    results: Sequence[Result], unvisited: int, unread_modules: Sequence[UnreadModule], format: str
+) -> None:
+    """`unvisited` is the number of repositories beyond --limit."""
+    if format == "json":
+        document = {
+            "version": JSON_VERSION,
+            "repositories": [result_json(result) | _progress_json(result) for result in results],
+            "not_visited": unvisited,
+            "stages": _stage_counts(results),
+            "unread_modules": unread_modules_json(unread_modules),
+        }
+        echo_data(json_text(document))
+    elif format == "markdown":
+        echo_data(markdown.render(_dashboard(results, unvisited, unread_modules)))
+    else:
+        echo(render(_dashboard(results, unvisited, unread_modules)))
+
+
+def _dashboard(results: Sequence[Result], unvisited: int, unread_modules: Sequence[UnreadModule]) -> Document:
     counts = _stage_counts(results)
     total, finished = sum(counts.values()), counts["finished"]
     skipped = Counter(result.detail for result in results if result.stage is None)
@@ -68,11 +88,7 @@ def dashboard(results: Sequence[Result], unvisited: int, unread_modules: Sequenc
     ]
 
 
-def dashboard_json(results: Sequence[Result], unread_modules: Sequence[UnreadModule]) -> dict[str, object]:
-    return {"stages": _stage_counts(results), "unread_modules": unread_modules_json(unread_modules)}
-
-
-def progress_json(result: Result) -> dict[str, object]:
+def _progress_json(result: Result) -> dict[str, object]:
     progress = _progress(result)
     return {
         "stage": result.stage,
@@ -110,7 +126,7 @@ def _urgency(result: Result) -> tuple[int, bool, int]:
 
 def _line(result: Result) -> Text:
     progress = _progress(result)
-    risk = Strong(f"{progress.risk} risk", _RISK_COLOURS[progress.risk]) if progress.risk else ""
+    risk = Strong(f"{progress.risk} risk", RISK_COLOURS[progress.risk]) if progress.risk else ""
     facts = [risk, "merged" if progress.stage == "merged" else _STAGES[progress.stage]]
     if progress.days_open is not None:
         age = f"for {counted(progress.days_open, 'day')}" if progress.days_open else "for under a day"
@@ -119,7 +135,3 @@ def _line(result: Result) -> Text:
     facts.append(Strong("conflicts", "red") if progress.conflicts else "")
     link = (" ", Link(progress.url)) if progress.url else ""
     return Strong(Name(result.repository)), ": ", joined(facts), f". {progress.next_step}", link
-
-
-def counted_repositories(count: int) -> str:
-    return "1 repository" if count == 1 else f"{count} repositories"

@@ -9,14 +9,14 @@ from urllib.parse import quote
 
 from ... import __version__
 from ...audit.model import Audit, Finding, Place, Repository
+from ...document import printable
 from ...holds import DOWNLOAD_REMEDY
-from ...markdown import escape_unprintable
 from ...rewrite.outcome import Failure
 from ...rules import RULES
 from .common import json_text, relative
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-RULE_NAMES = [rule.name for rule in RULES]
+_RULE_INDEXES = {rule.name: index for index, rule in enumerate(RULES)}
 LEVELS = {"high": "error", "medium": "warning", "low": "note"}
 REWRITE = "Run `tfmigrate-iam rewrite`, which migrates it without a gap in permissions."
 
@@ -35,9 +35,8 @@ def audit_sarif(audit: Audit) -> str:
     for repository, folder in audit.not_read:
         errors[repository.top].append(_error(Failure(*folder), repository.top) | {"level": "warning"})
     runs = [_run(names.get(top), results[top], errors[top]) for top in dict.fromkeys([*names, *results, *errors])]
-    for name, status, reason in audit.unread:
-        if status == "failed":
-            runs.append(_run(name, [], [{"level": "error", "message": _message(reason)}]))
+    for name, reason in audit.failed_repositories:
+        runs.append(_run(name, [], [{"level": "error", "message": _message(reason)}]))
     if len(runs) > 1:  # A lone run leaves the category to whoever uploads it.
         _add_categories(runs)
     return json_text({"$schema": SCHEMA, "version": "2.1.0", "runs": runs})
@@ -82,7 +81,7 @@ def _result(finding: Finding) -> Json:
     see = f" See {', '.join(others)}." if others else ""
     return {
         "ruleId": finding.rule,
-        "ruleIndex": RULE_NAMES.index(finding.rule),
+        "ruleIndex": _RULE_INDEXES[finding.rule],
         "level": LEVELS[finding.risk],
         "message": _message(f"{address}: {finding.reason}{see} {_advice(finding)}"),
         "locations": [_location(place.path, repository.top, place.line)],
@@ -117,5 +116,5 @@ def _location(path: Path, top: Path, line: int | None, column: int | None = None
 
 def _message(text: str) -> dict[str, str]:
     """A SARIF message with the text escaped: even in plain text, {0} is a placeholder and [a](b) a link."""
-    text = re.sub(r"[{}]", r"\g<0>\g<0>", escape_unprintable(text))
+    text = re.sub(r"[{}]", r"\g<0>\g<0>", printable(text))
     return {"text": re.sub(r"[\[\]\\]", r"\\\g<0>", text) if "](" in text else text}
