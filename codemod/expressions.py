@@ -295,6 +295,17 @@ def substitute(code: Code, replacements: Mapping[str, Code]) -> Code:
     return code.edited(edits)
 
 
+def key_and_value(name: str, key: Code, value: Code) -> dict[str, Code]:
+    """What `substitute` needs to replace `each`, or a dynamic block's iterator, by a key and a value."""
+    return {f"{name}.key": key, f"{name}.value": value, name: Code(f"{{ key = {key}, value = {value} }}")}
+
+
+def iterator_of(dynamic: hcl.Block) -> str:
+    """The name by which a dynamic block's content reads the present element."""
+    custom = dynamic.attribute("iterator")
+    return custom.value.code.strip('"') if custom else dynamic.labels[0]
+
+
 def _projected(code: Code, use: hcl.Expression, end: int) -> tuple[Code, int]:
     """Shortens `{ a = 1 }.a` to `1`. `code` replaces `use` up to the offset `end`. Gives both after shortening."""
     if not isinstance(use, hcl.Traversal):

@@ -46,11 +46,6 @@ class Risk(NamedTuple):
     remedy: str | None = None  # In place of the usual one for its code
 
 
-def ignored_changes_risk(argument: str) -> Risk:
-    reason = f"changes to {argument} are ignored, but a resource would put back a grant that someone has removed"
-    return Risk("ignored-changes", reason)
-
-
 class Cap(NamedTuple):
     """The version constraint for which a construct is held as `version-cap`."""
 

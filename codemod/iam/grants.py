@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .. import hcl
-from ..expressions import Code, fingerprint, is_blank, substitute, text_of, unwrap
+from ..expressions import Code, fingerprint, is_blank, iterator_of, key_and_value, substitute, text_of, unwrap
 from ..terraform.analysis import ANY, Scope, ScopedValue, repetition_of
 from ..terraform.analysis.instances import accompanies, exclude_each_other, is_off_by_default
 from ..terraform.reading import Codebase, Declaration, Module, argument_name, in_a_cycle
@@ -110,9 +110,7 @@ def _inline_grants(role: Scope) -> Iterator[Grant]:
     for block in next(filter(None, written), []):
         content, scope, replacements = next(iter(block.blocks("content")), block), role, {}
         if block.type == "dynamic" and (collection := block.attribute("for_each")):
-            custom = block.attribute("iterator")
-            iterator = custom.value.code.strip('"') if custom else block.labels[0]
-            replacements = {f"{iterator}.key": _KEY, f"{iterator}.value": _VALUE}
+            replacements = key_and_value(iterator_of(block), _KEY, _VALUE)
             scope = role.looping(_KEY, _VALUE, collection.value)
         name, document = (
             ScopedValue(substitute(Code.of(attribute.value), replacements).tree, scope) if attribute else None

@@ -13,8 +13,10 @@ from .repetition import (
     PlanNeed,
     all_of,
     any_of,
+    as_map,
     collect,
     gated,
     plan_needs_of,
+    without_slash,
 )
 from .suppressions import only_suppressions

@@ -13,6 +13,7 @@ from ..expressions import (
     fresh_name,
     implies,
     is_call,
+    key_and_value,
     map_of,
     negate,
     object_of,
@@ -198,7 +199,7 @@ def _old_instance_variables(
         return f"{index} in range({old_repetition.code})", index, {"count.index": index}
     key, value = fresh_name(f"{old_repetition.noun}_key", codes), fresh_name(old_repetition.noun, codes)
     header = f"{f'{key}, {value}' if needs_key else value} in {branch(old_repetition.code)}"
-    return header, key, {"each.key": key, "each.value": value, "each": Code(f"{{ key = {key}, value = {value} }}")}
+    return header, key, key_and_value("each", key, value)
 
 
 def _filtered(old_repetition: Repetition, conditions: Sequence[Condition], arguments: Mapping[str, Code]) -> Expansion:

@@ -18,9 +18,7 @@ from ..notes import Note
 from ..rules import RULES
 from ..rules.policy_attachment import RULE as GUARDED_RULE
 from ..rules.rule import Rule
-from ..splitting.conditions import unknown_key_risks
-from ..splitting.construct import Construct, RuleOptions, hoist_for_each
-from ..splitting.ordering import cycle_hold
+from ..splitting import Construct, cycle_hold, hoist_for_each, unknown_key_risks
 from ..terraform.analysis import Uncertainty
 from ..terraform.reading import (
     BlockItem,
@@ -341,11 +339,11 @@ class _RuleRunner(NamedTuple):
         codebase, found = self.codebase, in_scope(module, rule)
         options = fitted(codebase, module.folder, rule, self.options)
         wanted = [construct for construct in found if not is_opted_out(*construct)]
-        labels, rule_options = Labels(codebase, module), RuleOptions(options.ordering, options.exclusive)
+        labels = Labels(codebase, module)
         capped = version_hold(codebase, module, rule, options) if wanted else None
         decisions, held = [], []
         for declaration, items in wanted:
-            construct = Construct(codebase, module, rule_options, labels, declaration, items)
+            construct = Construct(codebase, module, labels, declaration, items, options.ordering, options.exclusive)
             try:
                 _require_editable(construct, rule)
                 if capped:

@@ -8,8 +8,7 @@ from ..iam.role_grants import standalone_grants
 from ..migration import Migration
 from ..rules import RULES
 from ..rules.rule import Rule
-from ..splitting.construct import Construct
-from ..splitting.ordering import no_longer_waiting
+from ..splitting import Construct, no_longer_waiting
 from ..terraform.addresses import imports_into
 from ..terraform.analysis import Scope, readers
 from ..terraform.reading import Module, argument_name
@@ -35,7 +34,7 @@ def refuse_changed_by_units(construct: Construct, rule: Rule) -> None:
 
 def with_unit_caveats(construct: Construct, migration: Migration) -> Migration:
     """The migration, with a note on blocks that Terragrunt adds and that use the role: they get no `depends_on`."""
-    if migration.forgets or not migration.resources or not construct.options.ordering:
+    if migration.forgets or not migration.resources or not construct.wants_ordering:
         return migration
     module, unordered = construct.module, {}
     for overlay in overlays(construct.codebase, module.folder):

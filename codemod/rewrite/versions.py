@@ -9,7 +9,7 @@ from ..holds import Cap, Held
 from ..migration import Instances, Migration, NewResource
 from ..notes import Note
 from ..rules.rule import Rule
-from ..splitting.construct import Construct
+from ..splitting import Construct
 from ..terraform.editor import Editor
 from ..terraform.reading import Codebase, Module
 from ..terraform.versions.constraints import (

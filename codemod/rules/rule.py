@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..migration import Migration, is_guard
-from ..splitting.construct import Construct
+from ..splitting import Construct
 from ..terraform.reading import BlockItem, Declaration, Module, argument_name
 from ..terraform.versions.constraints import Need
 

@@ -6,19 +6,27 @@ from typing import NamedTuple
 
 from .. import hcl
 from ..expressions import Code, descendants, is_filled_literal, is_true
-from ..holds import Held
+from ..holds import Held, Risk
 from ..iam.catalog import ROLE
 from ..iam.fights import Fight
 from ..iam.grants import provider_key, unknown_arguments
-from ..migration import Argument, Comments, Iteration, Labels, Loop, Migration, NewResource
+from ..migration import Argument, Comments, Condition, Iteration, Labels, Loop, Migration, NewResource
 from ..notes import Note, NoteKind
 from ..terraform.analysis import Repetition, Scope, Values, repetition_of
 from ..terraform.reading import BlockItem, Codebase, Declaration, Module, ignores_changes_to
 
 
-class RuleOptions(NamedTuple):
-    ordering: bool = True
-    exclusive: bool = True
+class Element(NamedTuple):
+    """One principal or policy of an old construct, or a loop of them, that becomes one new resource."""
+
+    code: Code  # Its name or ARN, in terms of the loop if there is one
+    origin: int  # Its offset in the old block
+    hint: str  # Words for the label
+    conditions: tuple[Condition, ...] = ()
+    loop: Loop | None = None
+    comments: Comments = Comments()  # Those that go with `code`
+    document: Argument | None = None  # Of an inline policy
+    above: tuple[str, ...] = ()  # Comments that go above the new resource
 
 
 class Construct:
@@ -28,12 +36,15 @@ class Construct:
         self,
         codebase: Codebase,
         module: Module,
-        options: RuleOptions,
         labels: Labels,
         declaration: Declaration,
         items: Sequence[BlockItem],
+        ordering: bool,
+        exclusive: bool,
     ) -> None:
-        self.codebase, self.module, self.options, self.labels = codebase, module, options, labels
+        """`ordering` and `exclusive` are False under --no-ordering and --no-exclusive."""
+        self.codebase, self.module, self.labels = codebase, module, labels
+        self.wants_ordering, self.wants_exclusive = ordering, exclusive
         self.declaration, self.items = declaration, items
         self.address, self.label = declaration.address, declaration.labels[1]
         self.values = Values(codebase, Scope(module, declaration))
@@ -107,6 +118,11 @@ class Construct:
 
     def ignores(self, argument: str) -> bool:
         return ignores_changes_to(self.declaration, argument)
+
+    def ignored_changes_risks(self, *arguments: str) -> list[Risk]:
+        """A risk for each of these arguments that is in `ignore_changes`."""
+        reason = "are ignored, but a resource would put back a grant that someone has removed"
+        return [Risk("ignored-changes", f"changes to {name} {reason}") for name in arguments if self.ignores(name)]
 
 
 def hoist_for_each(construct: Construct, migration: Migration) -> Migration:

@@ -31,10 +31,9 @@ from ..iam.catalog import PRINCIPAL_TYPES, PRINCIPALS
 from ..iam.names import ResourceName, names_of
 from ..migration import Comments, Condition, Iteration, Loop, any_of, gated, hint_for, plan_needs_of
 from ..terraform.analysis import ANY, EMPTY, NULL, Field, Scope, ScopedValue, Uncertainty, Values, scoped_expressions
-from .conditions import condition, needed_by_plan, unless_blank
-from .construct import Construct
-from .loop_keys import distinguishing_parts, instances_of, keyed_loop
-from .overlaps import overlapping_groups, shared_grant_risk
+from .construct import Construct, Element
+from .counts_and_keys import condition, distinguishing_parts, instances_of, keyed_loop, needed_by_plan, unless_blank
+from .owners import overlapping_groups, shared_grant_risk
 
 _SAME_ELEMENTS = frozenset({"compact", "concat", "distinct", "flatten", "setunion", "sort", "tolist", "toset"})
 
@@ -43,22 +42,68 @@ class Piece(NamedTuple):
     """One part of an old list: a single value or a collection, with the `tests` under which the list has it."""
 
     code: Code
-    origin: hcl.Expression
+    origin: int  # Its offset in the old block
     tests: tuple[Code, ...]
     is_single: bool
     is_compacted: bool = False  # It stands inside `compact()`, so its author expected blanks.
     comments: Comments = Comments()
+    element: Element | None = None  # What it becomes by itself, if it is a single value or a loop of distinct values
 
 
-class Comprehension(NamedTuple):
-    """A for-expression, or the one that a splat abbreviates."""
+class Split(NamedTuple):
+    """The elements that a list was split into, and the risks of splitting it that way."""
 
-    iteration: Iteration
-    value: Code
-    test: Code | None = None
+    elements: list[Element]
+    risks: list[Risk]
+    # A collection has a `for_each` over its values, beside other elements that it is only assumed not to contain.
+    is_partly_keyed: bool
 
 
-def pieces_of(
+def split_list(construct: Construct, node: hcl.Expression, noun: str) -> Split:
+    """Splits a list into one element for each new resource. Pieces that can become equal share one `for_each`.
+
+    `noun` says what the list holds: "role", "user", "group" or "arn".
+    """
+    pieces = [piece._replace(element=_own_element(construct, piece, noun)) for piece in _pieces_of(construct, node)]
+    pieces = _without_copies(construct.values, pieces)
+    elements, risks = [], []
+    for group in _groups(construct, pieces, noun):
+        if len(group) > 1 and _uncertainty_of_set(construct, group, noun) in (Uncertainty.NONE, Uncertainty.ASSUMED):
+            whole = Piece(Code.of(node), node.start, (), is_single=False)
+            elements.append(_set_of(construct, [whole] if group == pieces else group, noun))
+            continue
+        if len(group) > 1:
+            risks.append(shared_grant_risk(group[0].code, group[1].code))
+        elements += [piece.element or _set_of(construct, [piece], noun) for piece in group]
+    return Split(elements, risks, is_partly_keyed=len(elements) > 1 and any(not piece.element for piece in pieces))
+
+
+def _groups(construct: Construct, pieces: list[Piece], noun: str) -> list[list[Piece]]:
+    """The pieces, grouped with those that they may become equal to.
+
+    If any two may become equal and every plan knows all the pieces, they all form one group.
+    """
+
+    def value_of(piece: Piece) -> ScopedValue:
+        return construct.values.scoped(piece.code, () if piece.is_single else (ANY,))
+
+    groups = overlapping_groups(construct.codebase, pieces, value_of)
+    names = (name for piece in pieces for name in names_of(construct.codebase, value_of(piece)))
+    has_collection = any(not piece.is_single for piece in pieces)
+    is_in_doubt = len(groups) < len(pieces) or (has_collection and not all(isinstance(n, ResourceName) for n in names))
+    return [pieces] if len(groups) > 1 and is_in_doubt and not _uncertainty_of_set(construct, pieces, noun) else groups
+
+
+def _uncertainty_of_set(construct: Construct, pieces: Sequence[Piece], noun: str) -> Uncertainty:
+    """Why a plan may not know the `for_each` that these pieces would share."""
+    shared = _set_of(construct, pieces, noun)
+    return reduce(or_, (need.uncertainty for need in plan_needs_of(shared.conditions, shared.loop)), Uncertainty.NONE)
+
+
+# Taking a list apart
+
+
+def _pieces_of(
     construct: Construct, node: hcl.Expression, tests: tuple[Code, ...] = (), within: frozenset[str] = frozenset()
 ) -> Iterator[Piece]:
     """Takes a list apart into pieces, looking through conditionals and functions such as `concat`.
@@ -71,15 +116,15 @@ def pieces_of(
             yield from _commented(construct, element, _of_element(construct, element, tests, within))
     elif isinstance(inner, hcl.Conditional):
         test = Code.of(inner.condition)
-        yield from pieces_of(construct, inner.if_true, (*tests, test), within)
-        yield from pieces_of(construct, inner.if_false, (*tests, negate(test)), within)
+        yield from _pieces_of(construct, inner.if_true, (*tests, test), within)
+        yield from _pieces_of(construct, inner.if_false, (*tests, negate(test)), within)
     elif isinstance(inner, hcl.Call) and not inner.expands and inner.name in _SAME_ELEMENTS:
         for argument in inner.arguments:
-            yield from _commented(construct, argument, pieces_of(construct, argument, tests, within | {inner.name}))
+            yield from _commented(construct, argument, _pieces_of(construct, argument, tests, within | {inner.name}))
     elif not is_null(inner):
         code = Code.of(inner)
         is_flat = "flatten" not in within or construct.values.is_string(code, (ANY,))
-        yield Piece(code if is_flat else Code(f"flatten({code})"), node, tests, False)
+        yield Piece(code if is_flat else Code(f"flatten({code})"), node.start, tests, False)
 
 
 def _of_element(
@@ -87,11 +132,11 @@ def _of_element(
 ) -> Iterator[Piece]:
     code = Code.of(element)
     if construct.values.is_list_today(code):  # Terraform 0.11 flattened a list within a list.
-        yield from pieces_of(construct, element, tests, within)
+        yield from _pieces_of(construct, element, tests, within)
     elif "flatten" in within and not construct.values.is_string(code):
-        yield Piece(Code(f"flatten([{code}])"), element, tests, False)
+        yield Piece(Code(f"flatten([{code}])"), element.start, tests, False)
     elif not is_blank(element):
-        yield Piece(code, element, tests, True, "compact" in within)
+        yield Piece(code, element.start, tests, True, "compact" in within)
 
 
 def _commented(construct: Construct, node: hcl.Node, pieces: Iterator[Piece]) -> list[Piece]:
@@ -103,7 +148,60 @@ def _commented(construct: Construct, node: hcl.Node, pieces: Iterator[Piece]) ->
     return found
 
 
-def comprehension(code: Code, noun: str) -> Comprehension | None:
+# A resource for one piece
+
+
+def _conditions(construct: Construct, piece: Piece) -> tuple[Condition, ...]:
+    return tuple(condition(construct.values, test) for test in piece.tests)
+
+
+def _skipped(noun: str) -> tuple[str, ...]:
+    """The blanks that the old code skipped in a list of this kind. A null principal was an error, and stays one."""
+    return (EMPTY,) if noun in PRINCIPALS else (NULL, EMPTY)
+
+
+def _own_element(construct: Construct, piece: Piece, noun: str) -> Element | None:
+    """The element for a piece alone, or None if the piece needs a `for_each` over the set of its values."""
+    values, conditions = construct.values, _conditions(construct, piece)
+    if piece.is_single:
+        skipped = (NULL, EMPTY) if piece.is_compacted else _skipped(noun)
+        code, conditions = unless_blank(construct, values, piece.code, conditions, skipped, piece.is_compacted)
+        return Element(code, piece.origin, hint_for(code.tree), conditions, None, piece.comments)
+    if (found := _as_for_expression(piece.code, noun)) is None:
+        return None
+    iteration, value, test = found
+    source = instances_of(construct, iteration.collection)
+    if source and source.type == "resource" and not construct.module.meta_argument(source.address) and not test:
+        # A splat makes a list of one out of a resource that does not repeat.
+        only = substitute(value, {iteration.value_name: iteration.collection})
+        return _own_element(construct, piece._replace(code=only, is_single=True), noun)
+    parts = distinguishing_parts(construct, iteration, value.tree)
+    is_mirror = source and parts == [iteration.key_name]
+    if not parts or (not is_mirror and not values.uncertainty(_by_name(values, piece.code))):
+        return None
+    inner = construct.values_in(iteration)
+    value, filters = unless_blank(construct, inner, value, [condition(inner, test)] if test else [], _skipped(noun))
+    loop = keyed_loop(construct, iteration, value, filters, is_arn=noun == "arn")
+    if loop.form == "grouped" and loop.identity == value:
+        return None
+    return Element(value, piece.origin, hint_for(iteration.collection.tree), conditions, loop, piece.comments)
+
+
+def _without_copies(values: Values, pieces: Sequence[Piece]) -> list[Piece]:
+    """One piece for each distinct single value, present whenever any of its copies was."""
+    kept: dict[object, Piece] = {}
+    for piece in pieces:
+        key = fingerprint(_by_name(values, piece.code).tree) if piece.is_single else piece
+        if piece.element and (first := kept.get(key)) and first.element:
+            element = first.element._replace(conditions=any_of([first.element.conditions, piece.element.conditions]))
+            tests = any_of([[Condition(test) for test in copy.tests] for copy in (first, piece)])
+            piece = first._replace(tests=tuple(test.code for test in tests), element=element)
+        kept[key] = piece
+    return list(kept.values())
+
+
+def _as_for_expression(code: Code, noun: str) -> tuple[Iteration, Code, Code | None] | None:
+    """The iteration, the value and the `if` of a list's for-expression, or of the one that a splat abbreviates."""
     node = code.tree
     if isinstance(node, hcl.For) and node.key is None:
         value, test = Code.of(node.value), Code.of(node.condition) if node.condition else None
@@ -121,10 +219,10 @@ def comprehension(code: Code, noun: str) -> Comprehension | None:
     match collection.tree:
         case hcl.Call(name="values", arguments=[source]) if not any(uses(c, key_name) for c in (value, test or value)):
             collection = Code.of(source)
-    return Comprehension(Iteration(collection, key_name, value_name), value, test)
+    return Iteration(collection, key_name, value_name), value, test
 
 
-def by_name(values: Values, code: Code) -> Code:
+def _by_name(values: Values, code: Code) -> Code:
     """The code with `.name` for each `.id` of a principal. They are equal, but a first plan knows only the name."""
     if ".id" not in code:
         return code
@@ -147,138 +245,7 @@ def _principals(values: Values, code: Code) -> set[tuple[Scope, str]]:
     return {(field.scope, field.key) for field in fields} if len(fields) == len(sources) else set()
 
 
-def clean_list(values: Values, code: Code) -> Code:
-    """The list without the nulls and empty strings that the old argument skipped."""
-    may_hold_blanks = any(values.can_be(code, blank, (ANY,)) for blank in (NULL, EMPTY))
-    return Code(f"compact({code})") if may_hold_blanks else code
-
-
-def or_empty(values: Values, code: Code) -> Code:
-    return Code(f"coalesce({code}, [])") if values.can_be(code, NULL) else code
-
-
-class Element(NamedTuple):
-    """A name or ARN from a list, or a loop of them, that becomes one new resource."""
-
-    code: Code  # One name or ARN, in terms of the loop if there is one.
-    origin: hcl.Expression
-    hint: str
-    conditions: tuple[Condition, ...] = ()
-    loop: Loop | None = None
-    comments: Comments = Comments()
-
-
-class Split(NamedTuple):
-    """The elements that a list was split into, and the risks of splitting it that way."""
-
-    elements: list[Element]
-    risks: list[Risk]
-    # A collection has a `for_each` over its values, beside other elements that it is only assumed not to contain.
-    is_partly_keyed: bool = False
-
-
-class _Candidate(NamedTuple):
-    """A piece, with its own element if it can have one: if it is a single value, or a loop of distinct values."""
-
-    piece: Piece
-    element: Element | None
-
-    def scoped(self, values: Values) -> ScopedValue:
-        return values.scoped(self.piece.code, () if self.piece.is_single else (ANY,))
-
-
-def split_list(construct: Construct, node: hcl.Expression, noun: str) -> Split:
-    """Splits a list into one element for each new resource. Parts that can become equal share one `for_each`.
-
-    `noun` says what the list holds: "role", "user", "group" or "arn".
-    """
-    values, pieces = construct.values, pieces_of(construct, node)
-    parts = _without_copies(values, [_Candidate(piece, _own_element(construct, piece, noun)) for piece in pieces])
-
-    def can_share(group: Sequence[_Candidate]) -> bool:
-        return _uncertainty_of_set(construct, group, noun) in (Uncertainty.NONE, Uncertainty.ASSUMED)
-
-    elements, risks = [], []
-    for group in _groups(construct, parts, noun):
-        if len(group) > 1 and can_share(group):
-            whole = Piece(Code.of(node), node, (), is_single=False)
-            elements.append(_set_of(construct, [whole] if group == parts else [part.piece for part in group], noun))
-            continue
-        if len(group) > 1:
-            risks.append(shared_grant_risk(group[0].piece.code, group[1].piece.code))
-        elements += [part.element or _set_of(construct, [part.piece], noun) for part in group]
-    return Split(elements, risks, is_partly_keyed=len(elements) > 1 and any(part.element is None for part in parts))
-
-
-def _groups(construct: Construct, parts: list[_Candidate], noun: str) -> list[list[_Candidate]]:
-    """The parts, grouped with those that they may become equal to.
-
-    If any two may become equal and every plan knows all the parts, they all form one group.
-    """
-    values = construct.values
-    groups = overlapping_groups(values.codebase, parts, lambda part: part.scoped(values))
-    names = (name for part in parts for name in names_of(values.codebase, part.scoped(values)))
-    has_collection = any(not part.piece.is_single for part in parts)
-    is_in_doubt = len(groups) < len(parts) or (has_collection and not all(isinstance(n, ResourceName) for n in names))
-    return [parts] if len(groups) > 1 and is_in_doubt and not _uncertainty_of_set(construct, parts, noun) else groups
-
-
-def _uncertainty_of_set(construct: Construct, parts: Sequence[_Candidate], noun: str) -> Uncertainty:
-    shared = _set_of(construct, [part.piece for part in parts], noun)
-    return reduce(
-        or_, (plan_need.uncertainty for plan_need in plan_needs_of(shared.conditions, shared.loop)), Uncertainty.NONE
-    )
-
-
-def _conditions(construct: Construct, piece: Piece) -> tuple[Condition, ...]:
-    return tuple(condition(construct.values, test) for test in piece.tests)
-
-
-def _skipped(noun: str) -> tuple[str, ...]:
-    """The blanks that the old code skipped in a list of this kind. A null principal was an error, and stays one."""
-    return (EMPTY,) if noun in PRINCIPALS else (NULL, EMPTY)
-
-
-def _own_element(construct: Construct, piece: Piece, noun: str) -> Element | None:
-    """The element for a piece alone, or None if the piece needs a `for_each` over the set of its values."""
-    values, conditions = construct.values, _conditions(construct, piece)
-    if piece.is_single:
-        skipped = (NULL, EMPTY) if piece.is_compacted else _skipped(noun)
-        code, conditions = unless_blank(construct, values, piece.code, conditions, skipped, piece.is_compacted)
-        return Element(code, piece.origin, hint_for(code.tree), conditions, None, piece.comments)
-    if (found := comprehension(piece.code, noun)) is None:
-        return None
-    iteration, value, test = found
-    source = instances_of(construct, iteration.collection)
-    if source and source.type == "resource" and not construct.module.meta_argument(source.address) and not test:
-        # A splat makes a list of one out of a resource that does not repeat.
-        only = substitute(value, {iteration.value_name: iteration.collection})
-        return _own_element(construct, piece._replace(code=only, is_single=True), noun)
-    parts = distinguishing_parts(construct, iteration, value.tree)
-    is_mirror = source and parts == [iteration.key_name]
-    if not parts or (not is_mirror and not values.uncertainty(by_name(values, piece.code))):
-        return None
-    inner = construct.values_in(iteration)
-    value, filters = unless_blank(construct, inner, value, [condition(inner, test)] if test else [], _skipped(noun))
-    loop = keyed_loop(construct, iteration, value, filters, is_arn=noun == "arn")
-    if loop.form == "grouped" and loop.identity == value:
-        return None
-    return Element(value, piece.origin, hint_for(iteration.collection.tree), conditions, loop, piece.comments)
-
-
-def _without_copies(values: Values, parts: Sequence[_Candidate]) -> list[_Candidate]:
-    """One part for each distinct single value, present whenever any of its copies was."""
-    kept: dict[object, _Candidate] = {}
-    for part in parts:
-        piece, element = part
-        key = fingerprint(by_name(values, piece.code).tree) if piece.is_single else part
-        if element and (first := kept.get(key)) and first.element:
-            conditions = any_of([first.element.conditions, element.conditions])
-            tests = any_of([[Condition(test) for test in copy.tests] for copy in (first.piece, piece)])
-            piece = first.piece._replace(tests=tuple(test.code for test in tests))
-            part = _Candidate(piece, first.element._replace(conditions=conditions))
-        kept[key] = part
-    return list(kept.values())
+# A resource for a set of values
 
 
 def _set_of(construct: Construct, pieces: Sequence[Piece], noun: str) -> Element:
@@ -287,22 +254,32 @@ def _set_of(construct: Construct, pieces: Sequence[Piece], noun: str) -> Element
     `for_each = toset(concat([var.owner], var.everyone ? var.staff : []))`
     """
     values, first = construct.values, pieces[0]
-    pieces = [p if values.is_keyable(p.code) else p._replace(code=by_name(values, p.code)) for p in pieces]
+    pieces = [p if values.is_keyable(p.code) else p._replace(code=_by_name(values, p.code)) for p in pieces]
     plan_needs = [need for piece in pieces for need in needed_by_plan(values, piece.code)]
     if len(pieces) == 1:
         collection = _flat(values, _never_null(construct, pieces[0]))
         conditions, comments = _conditions(construct, first), first.comments
     else:
         collection, conditions, comments = _joined(construct, pieces), (), Comments()
-        plan_needs += [
-            plan_need for piece in pieces for test in _conditions(construct, piece) for plan_need in test.plan_needs
-        ]
+        plan_needs += plan_needs_of([test for piece in pieces for test in _conditions(construct, piece)], None)
     name = fresh_name(noun, [Code(construct.address)])
     loop = Loop(clean_list(values, collection), Code(f"{name}_key"), name, name, "names", plan_needs=tuple(plan_needs))
     return Element(name, first.origin, hint_for(first.code.tree), conditions, loop, comments)
 
 
+def clean_list(values: Values, code: Code) -> Code:
+    """The list without the nulls and empty strings that the old argument skipped."""
+    may_hold_blanks = any(values.can_be(code, blank, (ANY,)) for blank in (NULL, EMPTY))
+    return Code(f"compact({code})") if may_hold_blanks else code
+
+
+def or_empty(values: Values, code: Code) -> Code:
+    """The list, or an empty one where it is null."""
+    return Code(f"coalesce({code}, [])") if values.can_be(code, NULL) else code
+
+
 def _never_null(construct: Construct, piece: Piece) -> Code:
+    """The piece's collection, made safe against null unless the tests that lead to it rule that out."""
     tests = [*filter(None, [construct.repetition.condition]), *piece.tests]
     is_tested = implies(tests, Code(f"{operand(piece.code)} != null"))
     return piece.code if is_tested else or_empty(construct.values, piece.code)
@@ -322,6 +299,7 @@ def _joined(construct: Construct, pieces: Sequence[Piece]) -> Code:
 
 
 def _listed(opener: str, items: Sequence[tuple[Code, Comments]], closer: str) -> Code:
+    """Like `bracketed`, for items that may have comments."""
     if all(comments == Comments() for _, comments in items):
         return bracketed(opener, [embedded(code) for code, _ in items], closer)
     lines = (line for code, (above, beside) in items for line in (*above, f"{embedded(code)}, {beside}".rstrip()))

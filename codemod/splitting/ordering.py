@@ -32,7 +32,7 @@ def role_consumers(construct: Construct) -> Waiting:
             return False
         return not is_policy_or_grant(block.resource_type) and block.address != construct.address
 
-    users = readers(construct.module, construct.address, is_consumer) if construct.options.ordering else []
+    users = readers(construct.module, construct.address, is_consumer) if construct.wants_ordering else []
     return who_can_wait(construct.codebase, construct.module, users)
 
 
@@ -75,7 +75,7 @@ def _calls_fed_back(codebase: Codebase, module: Module, needed: Set[str]) -> Ite
 
 def cycle_hold(construct: Construct, waiter: str) -> Held:
     reason = f"{waiter} must wait for the role's policies, but one of them waits for it"
-    return Held("ordering-cycle", reason, option="--no-ordering" if construct.options.ordering else None)
+    return Held("ordering-cycle", reason, option="--no-ordering" if construct.wants_ordering else None)
 
 
 def no_longer_waiting(construct: Construct, users: Iterable[str]) -> Note:

@@ -5,48 +5,21 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..expressions import Code, is_call, is_true, references, text_of
-from ..holds import Held, Risk, ignored_changes_risk
+from ..holds import Held, Risk
 from ..iam.catalog import OLD_ATTACHMENT, RoleArgument
-from ..iam.fights import fights_of_role
+from ..iam.fights import fights_of_role, rivals_of
 from ..iam.grants import provider_key
-from ..iam.role_grants import Standalone, standalone_grants
+from ..iam.role_grants import Standalone
 from ..iam.sameness import Sameness
 from ..migration.model import Argument, Comments, Migration, NewResource
-from ..migration.repetition import GRANT, GRANT_KEY, Condition, Instances, Listed, Loop, collect, without_slash
+from ..migration.repetition import GRANT, GRANT_KEY, Condition, Instances, Listed, collect, without_slash
 from ..notes import Note
 from ..terraform.analysis import EMPTY, can_be_blank, trace
-from ..terraform.reading import Codebase, Declaration, ignored_changes
-from .construct import Construct
+from ..terraform.reading import Declaration, ignored_changes
+from .construct import Construct, Element
 from .old_references import export_notes, redirect_readers
 from .ordering import no_longer_waiting, refuse_cycle, role_consumers
-
-_FORCE_DETACH = Argument(
-    "force_detach_policies",
-    Code("true"),
-    Comments(
-        (
-            "# Destroying the exclusive resource detaches nothing, so the role must.",
-            "# Only a destroy without a refresh needs this, so existing roles ignore it.",
-        )
-    ),
-)
-
-
-class RoleGrant(NamedTuple):
-    """One policy, or one loop of policies, that the role's argument gave."""
-
-    arguments: tuple[Argument, ...]  # All but the role
-    hint: str  # Words for the label
-    origin: int
-    conditions: tuple[Condition, ...] = ()
-    loop: Loop | None = None
-    above: tuple[str, ...] = ()  # Comments
-    may_be_missing: bool = False
-
-    @property
-    def subject(self) -> Code:
-        """The policy's name or ARN."""
-        return self.arguments[0].code
+from .owners import grant_to_role, listable_grants
 
 
 class Exclusivity(NamedTuple):
@@ -54,113 +27,74 @@ class Exclusivity(NamedTuple):
 
     conditions: tuple[Condition, ...] = ()
     own_list: Code | None = None  # ARNs that the exclusive resource attaches itself, with no standalone grants
-    own_list_needs: tuple[str, ...] = ()  # Their sources. The role depends on these, so that it is destroyed first.
     comments: Comments = Comments()
-
-
-def listable_grants(construct: Construct, argument: RoleArgument) -> list[Standalone]:
-    """The role's standalone grants of the same kind as the argument. Raises Held for one that no list can name."""
-    codebase, role, is_exclusive = construct.codebase, construct.values.scope, construct.options.exclusive
-    for found in standalone_grants(codebase, role, (argument.exclusive.name,), True) if is_exclusive else ():
-        refuse_unlistable(codebase, found)
-        if found.comparison.principal >= Sameness.TODAY:
-            raise Held("already-exclusive", f"{found.block.address} manages the same policies of this role")
-    # Without an exclusive resource, nothing revokes the grants in other modules.
-    grants = standalone_grants(codebase, role, argument.standalone_types, is_exclusive)
-    for found in grants:
-        refuse_unlistable(codebase, found)
-    return grants
-
-
-def refuse_unlistable(codebase: Codebase, found: Standalone) -> None:
-    """Raises Held if the role's exclusive list cannot name the grant: it has another module, call or provider."""
-    address = found.block.address
-    if found.whereabouts == "other module":
-        reason = "may be this role's; an exclusive list cannot name it and would revoke it"
-        raise Held("outside-grant", f"{address} ({codebase.place_of(found.block)}) {reason}")
-    if found.whereabouts == "other call":
-        raise Held("outside-grant", f"{address} may name this role from another call of the same module")
-    if found.whereabouts == "other provider":
-        reason = f"{address} may name this role, and the code does not show that it is always in the role's account"
-        raise Held("outside-grant", reason, "If it is the same account, give that grant the role's provider.")
 
 
 def split_role(
     construct: Construct,
     argument: RoleArgument,
-    grants: Sequence[RoleGrant],
+    elements: Sequence[Element],
     exclusivity: Exclusivity | None,
     reused: Sequence[Declaration] = (),
     risks: Sequence[Risk] = (),
 ) -> Migration:
-    """Move the role's argument into resources. `reused` are standalone grants that stand in for a part of it."""
+    """Moves the role's argument into a grant for each element and an exclusive resource. Raises Held.
+
+    `reused` are standalone grants that stand in for a part of the argument.
+    """
     construct.require_known_arguments()
-    if grants or (exclusivity and exclusivity.own_list):
+    has_own_list = bool(exclusivity and exclusivity.own_list)
+    if elements or has_own_list:
         _refuse_provisioners(construct)
-    create_only = construct.ignores(argument.name)
-    exclusivity = None if create_only else exclusivity
     fights = fights_of_role(construct.codebase, construct.values.scope, argument)
     notes = [*construct.fight_notes(fights), *export_notes(construct, argument.name)]
-    if exclusivity and not construct.options.exclusive:
+    if construct.ignores(argument.name):  # The argument then counted only when the role was created.
+        exclusivity = None
+    elif exclusivity and not construct.wants_exclusive:
         exclusivity = None
         text = "An apply no longer removes policies that others give the role."
         notes.append(construct.note("not-exclusive", text, f"was `{argument.name}`"))
+
     standalone = listable_grants(construct, argument) if exclusivity else []
-    listed_too = [grant.block.address for grant in standalone]
-    resources = [_grant(construct, argument, grant, create_only, len(grants) > 1) for grant in grants]
-    awaited = [
-        *(resource.address for resource in resources),
-        *(standalone_block.address for standalone_block in reused),
-    ]
-    waiting = role_consumers(construct)
-    dependencies: dict[str, Sequence[str]] = {}
-    settings = {standalone_block.address: Argument("role", role_id(construct)) for standalone_block in reused}
-    exclusive = _exclusive(construct, argument, resources, standalone, exclusivity) if exclusivity else None
-    if exclusive and exclusivity and exclusivity.own_list:
-        awaited.append(exclusive.address)
-        refuse_cycle(construct, waiting.ordered, listed_too)
-        dependencies[construct.address] = exclusivity.own_list_needs
-        if not (forced := construct.declaration.value(_FORCE_DETACH.name)) or forced.code == "false":
-            settings[construct.address] = _FORCE_DETACH
-    elif exclusive and len(awaited) > 2 and not standalone and exclusive.instances.repeats_like_old:
-        awaited = [exclusive.address]  # It waits for them all, and with no standalone grant it closes no cycle.
-    ordered, unordered = waiting if awaited else ([], [])
-    refuse_cycle(
-        construct,
-        ordered,
-        [address for standalone_block in reused for address in _needs_besides_role(standalone_block)],
-    )
-    dependencies |= {consumer.address: awaited for consumer in ordered}
+    grants = [_grant(construct, argument, element, has_siblings=len(elements) > 1) for element in elements]
+    exclusive = _exclusive(construct, argument, grants, standalone, exclusivity) if exclusivity else None
+
+    # What used the role waits for the grants. The exclusive resource stands for them if it attaches the policies
+    # itself, or if that shortens a long `depends_on` and adds no standalone grant to it.
+    listed_too = [found.block.address for found in standalone]
+    awaited = [*(grant.address for grant in grants), *(block.address for block in reused)]
+    awaited_in_turn = [address for block in reused for address in _needs_besides_role(block)]
+    if exclusive and (has_own_list or (len(awaited) > 2 and not standalone and exclusive.instances.repeats_like_old)):
+        awaited, awaited_in_turn = [exclusive.address], listed_too
+    ordered, unordered = role_consumers(construct) if awaited else ([], [])
+    refuse_cycle(construct, ordered, awaited_in_turn)
     redirect, readers = redirect_readers(construct, argument.name, exclusive)
     refuse_cycle(construct, readers, listed_too)
+
     return Migration(
         construct.declaration,
         dropped=construct.items,
-        resources=[*resources, exclusive] if exclusive else resources,
-        settings=settings,
-        dependencies=dependencies,
+        resources=[*grants, exclusive] if exclusive else grants,
+        settings={block.address: Argument("role", _role_id(construct)) for block in reused},
+        dependencies={consumer.address: awaited for consumer in ordered},
         waiters=[*ordered, *readers],
         redirect=redirect,
         notes=[*notes, *_unordered_notes(construct, unordered, bool(exclusive))],
-        risks=[*risks, *_risks(construct, argument, resources, exclusive)],
+        risks=[*risks, *_risks(construct, argument, grants, exclusive)],
     )
 
 
-def _needs_besides_role(standalone_block: Declaration) -> list[str]:
+def _needs_besides_role(reused: Declaration) -> list[str]:
     """What a reused grant still waits for once it names the role directly."""
-    return [
-        reference.address
-        for item in standalone_block.block.attributes
-        if item.name != "role"
-        for reference in references(item.value)
-    ]
+    others = (item for item in reused.block.attributes if item.name != "role")
+    return [reference.address for item in others for reference in references(item.value)]
 
 
 def _risks(
     construct: Construct, argument: RoleArgument, grants: Sequence[NewResource], exclusive: NewResource | None
 ) -> Iterator[Risk]:
-    if grants and construct.ignores(argument.name):
-        yield ignored_changes_risk(argument.name)
+    if grants:
+        yield from construct.ignored_changes_risks(argument.name)
     if construct.is_kept and not exclusive and not all(grant.instances.repeats_like_old for grant in grants):
         reason = "with `destroy = false` and no exclusive list, a policy that leaves the code would stay"
         yield Risk("side-effects", reason)
@@ -174,8 +108,8 @@ def _refuse_provisioners(construct: Construct) -> None:
             raise Held("side-effects", "the role's provisioner would run while the role has no policies")
 
 
-def role_id(construct: Construct) -> Code:
-    # Unlike the name, the ID is unknown while the role is replaced, so its policies are put back in the same apply.
+def _role_id(construct: Construct) -> Code:
+    """Unlike the name, the ID is unknown while the role is replaced, so its policies are put back in the same apply."""
     return Code(f"{construct.address}{construct.repetition.selector}.id")
 
 
@@ -189,23 +123,24 @@ def _beside_role(construct: Construct, resource: NewResource) -> NewResource:
     return construct.with_provider(resource._replace(lifecycle=(*lifecycle, *resource.lifecycle)))
 
 
-def _grant(
-    construct: Construct, argument: RoleArgument, grant: RoleGrant, create_only: bool, has_siblings: bool
-) -> NewResource:
-    is_only_loop = grant.loop is not None and len(construct.items) == 1
-    if grant.loop and provider_key(construct.declaration):  # The exclusive list tells the roles apart by their keys.
-        grant = grant._replace(loop=grant.loop._replace(escapes_old_key=True))
-    *leading, last = grant.arguments
-    ignored = ", ".join(argument.name for argument in grant.arguments)
+def _grant(construct: Construct, argument: RoleArgument, element: Element, has_siblings: bool) -> NewResource:
+    """The standalone grant for one element of the role's argument."""
+    type, loop, document = argument.grant, element.loop, element.document
+    if loop and provider_key(construct.declaration):  # The exclusive list tells the roles apart by their keys.
+        loop = loop._replace(escapes_old_key=True)
+    is_only_loop = loop is not None and len(construct.items) == 1
+    role, policy = Argument("role", _role_id(construct)), Argument(type.policy_argument, element.code, element.comments)
+    ignored = f"{policy.name}, {document.name}" if document else policy.name
+    rivals = () if type.is_inline else rivals_of(construct.codebase, [grant_to_role(construct, argument, element)])
     resource = NewResource(
-        argument.grant,
-        construct.labels.claim(argument.grant.name, construct.label, grant.hint, is_only_loop, has_siblings),
-        Instances(construct.repetition, grant.conditions, grant.loop),
-        (*leading, Argument("role", role_id(construct)), last),
-        grant.origin,
-        may_be_missing=grant.may_be_missing,
-        above=grant.above,
-        lifecycle=(f"ignore_changes = [{ignored}]",) if create_only else (),
+        type,
+        construct.labels.claim(type.name, construct.label, element.hint, is_only_loop, has_siblings),
+        Instances(construct.repetition, element.conditions, loop),
+        (policy, role, document) if document else (role, policy),
+        element.origin,
+        may_be_missing=bool(rivals),
+        above=element.above,
+        lifecycle=(f"ignore_changes = [{ignored}]",) if construct.ignores(argument.name) else (),
     )
     return _beside_role(construct, resource)
 
@@ -219,7 +154,7 @@ def _exclusive(
 ) -> NewResource:
     """The exclusive resource, which lists the role's new grants and its existing standalone ones."""
     old_repetition, type, attribute = construct.repetition, argument.exclusive, argument.grant.policy_argument
-    same_role = f"{GRANT}.role == {role_id(construct)}"
+    same_role = f"{GRANT}.role == {_role_id(construct)}"
     is_in_several_accounts = provider_key(construct.declaration) is not None
     listed = []
     for grant in grants:
@@ -234,7 +169,7 @@ def _exclusive(
     for found in standalone:
         block = found.block
         is_list = block.resource_type == OLD_ATTACHMENT
-        test = f"contains(coalesce({GRANT}.roles, []), {role_id(construct)})" if is_list else same_role
+        test = f"contains(coalesce({GRANT}.roles, []), {_role_id(construct)})" if is_list else same_role
         needs_test = old_repetition.is_many or not _is_always_the_roles(construct, found)
         listed.append(Listed(block.address, attribute, block.meta_argument, None, test if needs_test else None))
     own = exclusivity.own_list
@@ -245,7 +180,7 @@ def _exclusive(
         type,
         construct.labels.claim(type.name, construct.label, prefer_base=True),
         Instances(old_repetition, exclusivity.conditions),
-        (Argument(type.principal_argument, role_id(construct)), policies),
+        (Argument(type.principal_argument, _role_id(construct)), policies),
         origin=1 + (construct.items[-1].end if grants else 0),
     )
     return _beside_role(construct, resource)

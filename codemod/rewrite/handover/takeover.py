@@ -8,7 +8,7 @@ from ...expressions import Code, free_names, references
 from ...graphs import reachable
 from ...holds import Risk
 from ...migration import Migration, NewResource
-from ...splitting.construct import Construct
+from ...splitting import Construct
 from ...terraform.analysis import is_sensitive
 from ...terraform.analysis.late_reads import NOTHING_AWAITED, LateReader, awaited, may_be_awaited
 from ...terraform.analysis.routes import Route, routes_to
