@@ -31,6 +31,10 @@ class Code(str):
     def tree(self) -> hcl.Expression:
         return _parse(str(self))
 
+    def __reduce__(self) -> "tuple[type[Code], tuple[str]]":
+        """Code passes from one process to another without its tree."""
+        return Code, (str(self),)
+
     @staticmethod
     def of(node: hcl.Expression) -> "Code":
         """An expression with LF line ends, fit to be an attribute's value."""

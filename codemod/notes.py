@@ -1,8 +1,7 @@
 """What the reader of a report should know or do about a change that is made."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 # In the order in which reports show them. docs/reference/formats.md lists them for programs.
 NoteKind = Literal[
@@ -27,15 +26,8 @@ class Note(NamedTuple):
     path: Path
     text: str  # Whole sentences, with `backticks` around code
     about: str = ""  # What it is about at this place, such as a resource's address
+    is_fallback: bool = False  # It is left out where another note has the same `path` and `about`.
 
     @property
     def full_text(self) -> str:
         return f"{self.about}: {self.text}" if self.about else self.text
-
-
-def grouped(notes: Iterable[Note]) -> list[list[Note]]:
-    """The notes in groups of the same kind and text, with the most important kind first."""
-    groups: dict[tuple[str, str], list[Note]] = {}
-    for note in sorted(dict.fromkeys(notes), key=lambda note: get_args(NoteKind).index(note.kind)):
-        groups.setdefault((note.kind, note.text), []).append(note)
-    return list(groups.values())

@@ -19,4 +19,3 @@ from .repetition import (
     plan_needs_of,
     without_slash,
 )
-from .suppressions import only_suppressions

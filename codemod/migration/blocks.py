@@ -27,7 +27,7 @@ def resource_block(resource: NewResource) -> str:
     codes, provider = {argument.name: argument.code for argument in resource.arguments}, resource.provider
     if resource.provider_key:
         codes["provider"] = resource.provider_key
-    meta_argument, code, values = expand(resource.instances, codes)
+    (meta_argument, code, *_), values = expand(resource.instances, codes)
     if provider and resource.provider_key:
         provider = provider._replace(code=Code(f"{provider.code}[{values['provider']}]"))
     repetition = _lines(Argument(meta_argument, code, resource.repetition_comments)) if meta_argument else []

@@ -1,5 +1,6 @@
 """What a rule returns: what goes, what comes, and how each new resource is identified."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from ..terraform.reading import BlockItem, Declaration, MetaArgument
 from .redirects import Redirect, redirected
 from .repetition import Instances, expand
 
+# A comment that silences one of the scanners which read it above or beside what it covers
+ADJACENT_SUPPRESSION = r"(?:tfsec|trivy):ignore:([\w-]+)|tflint-ignore:\s*([\w-]+)"
+
 
 class Comments(NamedTuple):
     """The comments above an item and beside it."""
@@ -23,6 +27,15 @@ class Comments(NamedTuple):
     def of(cls, text: str, node: hcl.Node | Declaration) -> "Comments":
         beside = hcl.line_comment(text, node.end)
         return cls(tuple(c.text for c in hcl.lead_comments(text, node.start)), beside.text if beside else "")
+
+    @property
+    def for_scanners(self) -> "Comments":
+        """Only the comments that silence a scanner. A second copy of an argument needs these, and no others."""
+
+        def is_kept(comment: str) -> bool:
+            return bool(comment and re.search(ADJACENT_SUPPRESSION, comment))
+
+        return Comments(tuple(filter(is_kept, self.above)), self.beside if is_kept(self.beside) else "")
 
 
 class Argument(NamedTuple):
@@ -69,7 +82,8 @@ class NewResource(NamedTuple):
 
     @property
     def meta_argument(self) -> MetaArgument | None:
-        return expand(self.instances, {}).argument
+        repetition, _ = expand(self.instances, {})
+        return repetition.argument
 
     @property
     def identifying_arguments(self) -> dict[str, Code]:
@@ -78,8 +92,9 @@ class NewResource(NamedTuple):
 
     @property
     def identity(self) -> Identity:
-        argument, code, values = expand(self.instances, self.identifying_arguments)
-        return Identity(self.address, argument, code, template(*values.values(), separator=self.type.import_separator))
+        repetition, values = expand(self.instances, self.identifying_arguments)
+        import_id = template(*values.values(), separator=self.type.import_separator)
+        return Identity(self.address, repetition.argument, repetition.code, import_id)
 
 
 class Migration(NamedTuple):

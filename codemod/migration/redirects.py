@@ -28,7 +28,6 @@ class MovedAttribute(NamedTuple):
     attribute: str
     new_address: str
     new_attribute: str
-    successors: tuple[str, ...] = ()
 
     def replace(self, reference: Reference, within: hcl.Node) -> hcl.Edit | None:
         position = next((i for i, step in enumerate(reference.steps) if isinstance(step, hcl.GetAttr)), None)

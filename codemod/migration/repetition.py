@@ -81,45 +81,37 @@ class Instances(NamedTuple):
         return not self.conditions and not self.loop
 
 
-def plan_needs_of(conditions: Sequence[Condition], loop: Loop | None) -> tuple[PlanNeed, ...]:
+def plan_needs_of(conditions: Sequence[Condition], loop: Loop | None = None) -> tuple[PlanNeed, ...]:
+    """All that a plan must know for these conditions and this loop."""
     parts: list[Loop | Condition] = [loop, *loop.filters, *conditions] if loop else [*conditions]
-    return tuple(needed_by_plan for part in parts for needed_by_plan in part.plan_needs)
+    return tuple(need for part in parts for need in part.plan_needs)
 
 
-class Expansion(NamedTuple):
-    """The `count`, `for_each` or `enabled` of a new resource, and its arguments as they read under that."""
-
-    argument: MetaArgument | None
-    code: Code
-    values: dict[str, Code]  # The given arguments, in terms of the new `each` or `count`.
+# The `count`, `for_each` or `enabled` of a new resource, and its arguments in terms of the new `each` or `count`
+_Expansion = tuple[Repetition, dict[str, Code]]
 
 
-def expand(instances: Instances, arguments: Mapping[str, Code]) -> Expansion:
+def expand(instances: Instances, arguments: Mapping[str, Code]) -> _Expansion:
     """Turns a new resource's instances into one meta-argument, and rewrites its arguments to match."""
     old_repetition, conditions, loop = instances
     if instances.repeats_like_old:
-        return Expansion(old_repetition.argument, old_repetition.code, dict(arguments))
+        return old_repetition, dict(arguments)
+    if old_repetition.is_many and loop:
+        return _nested(old_repetition, conditions, loop, arguments)
     if old_repetition.is_many:
-        return (
-            _nested(old_repetition, conditions, loop, arguments)
-            if loop
-            else _filtered(old_repetition, conditions, arguments)
-        )
+        return _filtered(old_repetition, conditions, arguments)
     if old_repetition.condition is not None:
         conditions, loop, arguments = _substituted(conditions, loop, arguments, {"count.index": Code("0")})
-        conditions = (
-            conditions if old_repetition.condition == "true" else (Condition(old_repetition.condition), *conditions)
-        )
+        if old_repetition.condition != "true":
+            conditions = (Condition(old_repetition.condition), *conditions)
     if loop is None:
-        return Expansion("count", gated(conditions, Code("1"), "0"), dict(arguments))
+        return Repetition("count", gated(conditions, Code("1"), "0")), dict(arguments)
     return _looped(conditions, loop, arguments)
 
 
 def over_instances(old_repetition: Repetition, code: Code) -> Code:
     """A list or map of what `code` is in each instance of the old resource."""
-    header, key, replacements = _old_instance_variables(
-        old_repetition, [code], needs_key=old_repetition.argument == "for_each"
-    )
+    header, key, replacements = _old_instance_variables(old_repetition, [code])
     value = embedded(substitute(code, replacements))
     if old_repetition.argument == "for_each":
         return _for(header, f"{key} => {value}", (), "{}")
@@ -161,10 +153,11 @@ def any_of(alternatives: Sequence[Sequence[Condition]]) -> tuple[Condition, ...]
         return ()
     parts = [condition for conditions in distinct for condition in conditions]
     either = Code(" || ".join(map(branch, codes)))
-    return (Condition(either, all(part.cannot_fail for part in parts), plan_needs_of(parts, None)),)
+    return (Condition(either, all(part.cannot_fail for part in parts), plan_needs_of(parts)),)
 
 
 def _for(header: str, result: str, filters: Sequence[Condition], brackets: str) -> Code:
+    """A for-expression, on one line if it fits. `brackets` is "[]" or "{}"."""
     clauses = [f"for {header} : {result}", *([f"if {all_of(filters)}"] if filters else [])]
     line = " ".join(clauses)
     if len(line) > LINE_WIDTH or "\n" in line:
@@ -190,19 +183,17 @@ def _values(arguments: Mapping[str, Code], replacements: Mapping[str, Code]) -> 
     return {name: substitute(code, replacements) for name, code in arguments.items()}
 
 
-def _old_instance_variables(
-    old_repetition: Repetition, codes: Sequence[Code], needs_key: bool = True
-) -> tuple[str, Code, dict[str, Code]]:
+def _old_instance_variables(old_repetition: Repetition, codes: Sequence[Code]) -> tuple[str, Code, dict[str, Code]]:
     """A for-clause over the old instances, the name of its key, and what stands for `each` or `count` in it."""
     if old_repetition.argument == "count":
         index = fresh_name("index", codes)
         return f"{index} in range({old_repetition.code})", index, {"count.index": index}
     key, value = fresh_name(f"{old_repetition.noun}_key", codes), fresh_name(old_repetition.noun, codes)
-    header = f"{f'{key}, {value}' if needs_key else value} in {branch(old_repetition.code)}"
+    header = f"{key}, {value} in {branch(old_repetition.code)}"
     return header, key, key_and_value("each", key, value)
 
 
-def _filtered(old_repetition: Repetition, conditions: Sequence[Condition], arguments: Mapping[str, Code]) -> Expansion:
+def _filtered(old_repetition: Repetition, conditions: Sequence[Condition], arguments: Mapping[str, Code]) -> _Expansion:
     """Repeats a new resource for those instances of the old one that meet the conditions.
 
     `for_each = { for role_key, role in var.roles : role_key => role if role.audited }`
@@ -210,36 +201,36 @@ def _filtered(old_repetition: Repetition, conditions: Sequence[Condition], argum
     header, key, replacements = _old_instance_variables(old_repetition, [condition.code for condition in conditions])
     filters, _, _ = _substituted(conditions, None, {}, replacements)
     code = _for(header, f"{key} => {replacements.get('each.value', key)}", filters, "{}")
-    return Expansion("for_each", code, _values(arguments, {"count.index": _EACH_VALUE}))
+    return Repetition("for_each", code), _values(arguments, {"count.index": _EACH_VALUE})
 
 
-def _looped(conditions: Sequence[Condition], loop: Loop, arguments: Mapping[str, Code]) -> Expansion:
+def _looped(conditions: Sequence[Condition], loop: Loop, arguments: Mapping[str, Code]) -> _Expansion:
     """Repeats a new resource for each element of a loop, where the old one has one instance at most.
 
     The result is `for_each = toset(var.names)`, or the nearest to it that the loop allows.
     """
     as_each = _values(arguments, {loop.key_name: _EACH_KEY, loop.value_name: _each_value(loop)})
     if loop.form == "names" and not loop.filters:
-        return Expansion("for_each", _set_of(gated(conditions, loop.collection, "[]")), as_each)
+        return Repetition("for_each", _set_of(gated(conditions, loop.collection, "[]"))), as_each
     if loop.form == "map" and not loop.filters and (loop.is_uniform or not conditions):
-        return Expansion("for_each", gated(conditions, loop.collection, "{}"), as_each)
+        return Repetition("for_each", gated(conditions, loop.collection, "{}")), as_each
     if loop.form == "counted" and not loop.filters:
         element = Code(f"{operand(loop.collection)}[count.index]")
         as_count = _values(arguments, {loop.key_name: Code("count.index"), loop.value_name: element})
-        return Expansion("count", gated(conditions, Code(f"length({loop.collection})"), "0"), as_count)
+        return Repetition("count", gated(conditions, Code(f"length({loop.collection})"), "0")), as_count
     keyed = {name: _EACH_KEY for name, code in arguments.items() if code == loop.identity}
     if not conditions and (loop.form == "map" or not any(uses(code, loop.key_name) for code in arguments.values())):
-        return Expansion("for_each", _map_over(loop, loop.identity, loop.value_name), {**as_each, **keyed})
+        return Repetition("for_each", _map_over(loop, loop.identity, loop.value_name)), {**as_each, **keyed}
     # Strings are evaluated in the loop: a conditional could not pair differing elements with an empty map.
     others = {name: code for name, code in arguments.items() if name not in keyed}
     fields, values = _evaluated(others, _each_value(loop), loop.key_name, loop.value_name)
     code = gated(conditions, _map_over(loop, loop.identity, fields or loop.identity), "{}")
-    return Expansion("for_each", code, {**arguments, **keyed, **values})
+    return Repetition("for_each", code), {**arguments, **keyed, **values}
 
 
 def _nested(
     old_repetition: Repetition, conditions: Sequence[Condition], loop: Loop, arguments: Mapping[str, Code]
-) -> Expansion:
+) -> _Expansion:
     """Repeats a new resource for each pair of an old instance and an element of its loop.
 
     `for_each = merge([for key, role in var.roles : { for arn in role.arns : "${key}/${arn}" => ... }]...)`
@@ -255,7 +246,7 @@ def _nested(
     prefix = without_slash(key) if loop.escapes_old_key and old_repetition.argument == "for_each" else key
     per_old_instance = _map_over(inner, template(prefix, inner.identity, separator="/"), fields or key)
     code = Code(f"merge({_for(header, per_old_instance, conditions, '[]')}...)")
-    return Expansion("for_each", code, {**arguments, **values})
+    return Repetition("for_each", code), {**arguments, **values}
 
 
 def without_slash(part: Code) -> Code:

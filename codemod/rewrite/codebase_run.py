@@ -28,7 +28,7 @@ from .workers import map_beside, map_in_processes
 from .writer import INCOMPLETE_NAME
 
 if TYPE_CHECKING:
-    from .handover.import_routes import Reach
+    from .handover.takeover import Reach
     from .module_run import FolderRun
 
 T = TypeVar("T")
@@ -129,7 +129,7 @@ def _run_folders(
     A shared file is edited only if all its modules want the same edit. Otherwise they run again without it. So does a
     module that would hand over to a folder which has failed.
     """
-    from .handover.import_routes import Reach
+    from .handover.takeover import Reach
 
     runs: dict[Path, FolderRun] = {}
     frozen: set[Path] = set()

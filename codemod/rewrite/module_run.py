@@ -36,15 +36,23 @@ from .check import Cycle, check, fault
 from .exemptions import is_opted_out, refuse_copy
 from .handover.added_files import IMPORTS
 from .handover.after_rollback import take_back
-from .handover.from_root import HandOver, ImportedGrant, note_on_tests
+from .handover.from_root import HandOver
 from .handover.guards import guards_to_upgrade, state_removals, upgrade_guards
-from .handover.import_routes import IMPORTS_NEED, Reach
-from .handover.takeover import Takeover, take_over, takes_imports
+from .handover.takeover import Reach, Takeover, note_on_tests, take_over, takes_imports
 from .leftovers import tidy_up
 from .options import Options
 from .outcome import ChangeSet, FileChange, Hold, Migrated, merged, modules_to_release, places_to_apply
 from .unit_overlays import refuse_changed_by_units, with_unit_caveats
-from .versions import OLDEST_ENGINE, fitted, in_fitting_syntax, needs_of, raise_floors, version_hold, version_report
+from .versions import (
+    IMPORTS_NEED,
+    OLDEST_ENGINE,
+    fitted,
+    in_fitting_syntax,
+    needs_of,
+    raise_floors,
+    version_hold,
+    version_report,
+)
 from .writer import INCOMPLETE_NAME, digest
 
 _Lines = dict[tuple[Path, str], int]  # Where each construct starts, by its file and address
@@ -291,9 +299,8 @@ def _imports_and_hand_overs(decisions: Sequence[_Decision]) -> tuple[list[str], 
         rule, migration, takeover, options, _ = decision
         identities = [resource.identity.redirected(redirects) for resource in takeover.imported]
         if takeover.routes:
-            grants = tuple(map(ImportedGrant.of, identities))
             forgotten = migration.old.address if migration.forgets and not decision.leaves_guard else None
-            hand_overs.append(HandOver(grants, forgotten, needs_of(rule, options), tuple(takeover.routes)))
+            hand_overs.append(HandOver(tuple(identities), forgotten, needs_of(rule, options), tuple(takeover.routes)))
         else:
             imports += map(import_block, identities)
     return imports, hand_overs

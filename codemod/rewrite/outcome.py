@@ -14,8 +14,6 @@ from ..terraform.reading.environments import environments_of, where_applied
 from ..terraform.reading.module_sources import Download
 from ..terraform.versions.constraints import OPENTOFU, TERRAFORM, Need
 
-LOW_FLOOR = "Raise this floor: a module that is applied with it needs more now, and states no version of its own."
-
 
 class FileChange(NamedTuple):
     path: Path
@@ -214,9 +212,8 @@ class Outcome:
     @property
     def notes(self) -> list[Note]:
         found = dict.fromkeys(note for change_set in self.change_sets for note in change_set.notes)
-        # Drop the advice to raise a caller's floor if the caller's own migration has the same change.
-        others = {(note.path, note.about) for note in found if note.text != LOW_FLOOR}
-        return [note for note in found if note.text != LOW_FLOOR or (note.path, note.about) not in others]
+        covered = {(note.path, note.about) for note in found if not note.is_fallback}
+        return [note for note in found if not note.is_fallback or (note.path, note.about) not in covered]
 
     @property
     def may_change_permissions(self) -> bool:

@@ -3,7 +3,7 @@
 from ..expressions import fingerprint, text_of
 from ..graphs import reachable
 from ..holds import Held
-from ..iam.catalog import INLINE_POLICY, MANAGED_POLICY_ARNS, RoleArgument, is_policy_or_grant
+from ..iam.catalog import ROLE_ARGUMENTS, RoleArgument, is_policy_or_grant
 from ..iam.role_grants import standalone_grants
 from ..migration import Migration
 from ..rules import RULES
@@ -27,9 +27,8 @@ def refuse_changed_by_units(construct: Construct, rule: Rule) -> None:
         _refuse_other_inputs(construct, overlay)
         _refuse_references(construct, rule, overlay)
         _refuse_rival_labels(construct, overlay)
-        for argument in (INLINE_POLICY, MANAGED_POLICY_ARNS):
-            if argument.name == rule.argument:
-                _refuse_other_grants(construct, argument, overlay)
+        if rule.argument in ROLE_ARGUMENTS:
+            _refuse_other_grants(construct, ROLE_ARGUMENTS[rule.argument], overlay)
 
 
 def with_unit_caveats(construct: Construct, migration: Migration) -> Migration:

@@ -26,9 +26,8 @@ from ..terraform.versions.constraints import (
 )
 from ..terraform.versions.pins import Setup, cap, program_of, setups
 from ..terraform.versions.stated import constraints
-from .handover.import_routes import IMPORTS_NEED
 from .options import Options
-from .outcome import LOW_FLOOR, ChangeSet, Concession, Feature, Requirement
+from .outcome import ChangeSet, Concession, Feature, Requirement
 
 # The first engine that reads the syntax of all new code. No floor is raised to it, and every OpenTofu is newer.
 OLDEST_ENGINE = Need(TERRAFORM, (0, 13))
@@ -36,6 +35,8 @@ OLDEST_ENGINE = Need(TERRAFORM, (0, 13))
 OLDEST_FOR_PLAIN_ATTACHMENTS = Need(TERRAFORM, (0, 8))
 _FIRST_WITH_BARE_EXPRESSIONS = Need(TERRAFORM, (0, 12))
 _FIRST_OPENTOFU = Need(OPENTOFU, (1, 6))
+IMPORTS_NEED = (Need(TERRAFORM, (1, 7)), Need(OPENTOFU, (1, 7)))  # For our import blocks
+_LOW_FLOOR = "Raise this floor: a module that is applied with it needs more now, and states no version of its own."
 
 
 def needs_of(rule: Rule, options: Options) -> tuple[Need, ...]:
@@ -46,7 +47,7 @@ def needs_of(rule: Rule, options: Options) -> tuple[Need, ...]:
 
 def fitted(codebase: Codebase, folder: Path, rule: Rule, options: Options) -> Options:
     """The options for one rule in one module. Under --fit-pins they do without what the module's caps rule out."""
-    if not options.fit_pins or not _first_cap(codebase, folder, needs_of(rule, options)):
+    if not options.fit_pins or not first_cap(codebase, folder, needs_of(rule, options)):
         return options
     return options._replace(handover="state-rm") if rule.argument is None else options._replace(exclusive=False)
 
@@ -57,7 +58,7 @@ def version_hold(codebase: Codebase, module: Module, rule: Rule, options: Option
         return None
     oldest = OLDEST_FOR_PLAIN_ATTACHMENTS if rule.argument is None else OLDEST_ENGINE
     for needs, option in (([oldest], "--ignore-pins"), (needs_of(rule, options), "--fit-pins")):
-        if found := _first_cap(codebase, module.folder, needs):
+        if found := first_cap(codebase, module.folder, needs):
             return _held_by(codebase, found, option)
     return None
 
@@ -68,7 +69,7 @@ def in_fitting_syntax(construct: Construct, migration: Migration, options: Optio
     Before Terraform 0.13, that is possible where the new resources hold nothing but expressions of the old one.
     """
     codebase, folder = construct.codebase, construct.module.folder
-    found = _first_cap(codebase, folder, [OLDEST_ENGINE])
+    found = first_cap(codebase, folder, [OLDEST_ENGINE])
     if not found:
         return migration, OLDEST_ENGINE
     resources = migration.resources
@@ -99,13 +100,16 @@ def _interpolated(resource: NewResource) -> NewResource:
 
 
 def _held_by(codebase: Codebase, found: Cap, option: str) -> Held:
-    reason = (
-        f'it needs {title(found.subject)} {found.needs}, but {codebase.path_to(found.path)} says "{found.constraint}"'
-    )
-    return Held("version-cap", reason, option=option, cap=found)
+    return Held("version-cap", cap_reason(codebase, found), option=option, cap=found)
 
 
-def _first_cap(codebase: Codebase, folder: Path, needs: Iterable[Need]) -> Cap | None:
+def cap_reason(codebase: Codebase, found: Cap) -> str:
+    place = codebase.path_to(found.path)
+    return f'it needs {title(found.subject)} {found.needs}, but {place} says "{found.constraint}"'
+
+
+def first_cap(codebase: Codebase, folder: Path, needs: Iterable[Need]) -> Cap | None:
+    """The pin that keeps the module below one of these versions, if there is one."""
     for need in needs:
         if pin := cap(codebase, folder, need):
             return Cap(pin.path, pin.text, need.subject, show(need.version))
@@ -126,12 +130,12 @@ def version_report(
         needs = needs_of(rule, fitted(codebase, folder, rule, options))
         requirements += [Requirement(folder, need, feature) for need in needs]
         if not needs:
-            concessions.append(Concession(folder, feature, _first_cap(codebase, folder, needs_of(rule, options))))
+            concessions.append(Concession(folder, feature, first_cap(codebase, folder, needs_of(rule, options))))
     wants_imports = options.imports != "never" and options.handover == "removed"
     if has_imports:
         requirements += [Requirement(folder, need, "import-blocks") for need in IMPORTS_NEED]
     elif options.fit_pins and wants_imports and codebase.is_root(folder):
-        found = _first_cap(codebase, folder, IMPORTS_NEED)
+        found = first_cap(codebase, folder, IMPORTS_NEED)
         concessions += [Concession(folder, "import-blocks", found)] if found else []
     engines = tuple(sorted(_engines_of(codebase, folder)))
     return ChangeSet((), (), engines=engines, requirements=tuple(requirements), concessions=tuple(concessions))
@@ -163,7 +167,7 @@ def raise_floors(
         raised, file = with_floor(text, need.version), declaration.file
         # A linked file gets one note, however many modules share it.
         path = file.path.resolve() if file.path.is_symlink() else file.path
-        change = f'{title(subject)} from "{text}" to "{raised}"'
+        change = _change_of_floor(text, need)
         if raised != text and file.read_only:
             notes.append(
                 Note("version", path, "Raise this floor, which is in a file that `rewrite` does not edit.", change)
@@ -189,13 +193,17 @@ def raise_floors(
     return editor.apply(), list(dict.fromkeys(notes))
 
 
+def _change_of_floor(constraint: str, need: Need) -> str:
+    return f'{title(need.subject)} from "{constraint}" to "{with_floor(constraint, need.version)}"'
+
+
 def _low_floors(setup: Setup, needs: Iterable[Need]) -> Iterator[Note]:
     """Notes that ask to raise a caller's floor, where a module states no version and no caller requires enough."""
     for need in needs:
         stated = [pin for pin in setup.pins if pin.kind == "constraint" and pin.subject == need.subject]
         if stated and not any(floor_of(pin.text) >= need.version or pin.caps(need) for pin in stated):
-            change = f'{title(need.subject)} from "{stated[0].text}" to "{with_floor(stated[0].text, need.version)}"'
-            yield Note("version", stated[0].path, LOW_FLOOR, change)
+            # A fallback, because the caller's own migration may make the same change.
+            yield Note("version", stated[0].path, _LOW_FLOOR, _change_of_floor(stated[0].text, need), is_fallback=True)
 
 
 def _pins_to_change(setup: Setup, needs: Collection[Need]) -> Iterator[Note]:

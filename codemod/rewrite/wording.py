@@ -6,10 +6,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from ..document import Alert, Commands, Either, Item, Listing, Name, Section, Strong, Text, counted, joined, listed
-from ..notes import Note, grouped
+from ..notes import Note, NoteKind
 from ..rules import RULES
 from ..terraform.versions.constraints import title
 from .handover.added_files import IMPORTS
@@ -80,7 +80,8 @@ class Wording:
     def __init__(self, outcome: Outcome, base: Path, base_name: str = "this folder") -> None:
         """Paths start at `base`, which is itself called `base_name`."""
         self._outcome, self._base, self._base_name = outcome, base, base_name
-        self._notes = grouped(outcome.notes)
+        by_importance = sorted(outcome.notes, key=lambda note: get_args(NoteKind).index(note.kind))
+        self._notes = list(grouped_by(by_importance, attrgetter("kind", "text")).values())
 
     def place(self, path: Path, line: int | None = None) -> Text:
         if path == self._base:

@@ -23,7 +23,7 @@ from ..holds import Held, Risk
 from ..iam.catalog import FORCE_DETACH, MANAGED_POLICY_ARNS, ROLE
 from ..iam.names import ResourceName, names_of
 from ..iam.sameness import spellings_of
-from ..migration import Argument, Comments, Condition, Migration, only_suppressions, plan_needs_of
+from ..migration import Argument, Comments, Condition, Migration, plan_needs_of
 from ..splitting import (
     Construct,
     Element,
@@ -97,10 +97,10 @@ def _unless_null(construct: Construct, value: hcl.Expression) -> tuple[tuple[Con
 
 def _commented(elements: Sequence[Element], of_list: Comments) -> list[Element]:
     """The elements, with the comments above the list on the first, and its comments for scanners on all."""
-    for_scanners, commented = only_suppressions(of_list), list[Element]()
+    commented: list[Element] = []
     for element in elements:
-        above = (for_scanners if commented else of_list).above + element.comments.above
-        beside = element.comments.beside or for_scanners.beside
+        above = (of_list.for_scanners if commented else of_list).above + element.comments.above
+        beside = element.comments.beside or of_list.for_scanners.beside
         commented.append(element._replace(comments=Comments(beside=beside), above=above))
     return commented
 

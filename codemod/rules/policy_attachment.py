@@ -12,7 +12,7 @@ from ..iam.catalog import MANAGED_POLICY, OLD_ATTACHMENT, PRINCIPAL_LISTS, PRINC
 from ..iam.fights import fights_of
 from ..iam.grants import Grant
 from ..iam.names import Unknown, names_of
-from ..migration import Argument, Comments, Instances, Migration, NewResource, only_suppressions
+from ..migration import Argument, Comments, Instances, Migration, NewResource
 from ..splitting import (
     Construct,
     Element,
@@ -77,7 +77,7 @@ def _attachments(construct: Construct, arn: Argument) -> tuple[list[NewResource]
             risks += _element_risks(construct, element, arn.code, [comparison.second.block for comparison in alike])
             resource = _new_attachment(construct, attribute, element, elements, arn)
             resources.append(_with_meta_arguments(construct, resource, keeps_comments=not resources))
-            arn = arn._replace(comments=only_suppressions(arn.comments))
+            arn = arn._replace(comments=arn.comments.for_scanners)
     return resources, reused, risks
 
 
@@ -113,7 +113,7 @@ def _new_attachment(
     noun = PRINCIPAL_LISTS[attribute.name]
     type = grant_type(noun)
     of_list = construct.comments(attribute)
-    of_list = of_list if element is elements[0] else only_suppressions(of_list)
+    of_list = of_list if element is elements[0] else of_list.for_scanners
     own = element.comments
     principal = Argument(noun, element.code, Comments(of_list.above + own.above, own.beside or of_list.beside))
     ignored = [name for name, old in ((noun, attribute.name), ("policy_arn", "policy_arn")) if construct.ignores(old)]

@@ -261,7 +261,7 @@ def _set_of(construct: Construct, pieces: Sequence[Piece], noun: str) -> Element
         conditions, comments = _conditions(construct, first), first.comments
     else:
         collection, conditions, comments = _joined(construct, pieces), (), Comments()
-        plan_needs += plan_needs_of([test for piece in pieces for test in _conditions(construct, piece)], None)
+        plan_needs += plan_needs_of([test for piece in pieces for test in _conditions(construct, piece)])
     name = fresh_name(noun, [Code(construct.address)])
     loop = Loop(clean_list(values, collection), Code(f"{name}_key"), name, name, "names", plan_needs=tuple(plan_needs))
     return Element(name, first.origin, hint_for(first.code.tree), conditions, loop, comments)

@@ -1,6 +1,6 @@
 import pytest
 
-from tfmigrate_iam.rewrite.handover.import_routes import IMPORTS_NEED
+from tfmigrate_iam.rewrite.versions import IMPORTS_NEED
 from tfmigrate_iam.rules import RULES
 from tfmigrate_iam.terraform.versions.constraints import NEWEST_TERRAFORM_NEEDED, TERRAFORM
 from tfmigrate_iam.terraform.versions.workflows import may_cap_terraform

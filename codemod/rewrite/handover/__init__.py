@@ -1,6 +1,10 @@
 """How each grant passes from the old resource to the new one, and the blocks that this takes.
 
-`takeover` decides between importing and adopting. `import_routes`, `from_root` and `import_ids` let a root import for a
-child module. `guards` serves engines that have no `removed` block, `moves` follows `moved` blocks, and `after_rollback`
-reuses a rollback's addresses. `added_files` knows the files that we add, and `cleanup` deletes the temporary ones.
+takeover.py        Decides between importing and adopting, and which roots can import for a child module.
+from_root.py       Writes the outputs and blocks with which they do.
+guards.py          Serves engines that have no `removed` block.
+moves.py           Follows `moved` blocks.
+after_rollback.py  Reuses the addresses that a rollback has left forgotten.
+added_files.py     Knows the files that we add.
+cleanup.py         Deletes the temporary ones.
 """

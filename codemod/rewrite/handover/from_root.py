@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ... import hcl
-from ...expressions import Code
+from ...expressions import Code, bracketed, branch, embedded
 from ...iam.catalog import OLD_ATTACHMENT
 from ...migration import OUTPUT_PREFIX, Identity, Labels, import_block, moved_block, output_block, removed_block
+from ...migration.blocks import import_text
+from ...migration.repetition import over_instances
 from ...notes import Note
 from ...terraform.addresses import only_forgets
+from ...terraform.analysis import Repetition
 from ...terraform.analysis.instances import CallInstances
 from ...terraform.analysis.routes import instance_addresses
 from ...terraform.editor import Editor
@@ -23,34 +26,20 @@ from ...terraform.versions.constraints import Need
 from ..check import check
 from ..outcome import ChangeSet, FileChange
 from ..selection import Selection
-from ..versions import raise_floors
+from ..versions import IMPORTS_NEED, raise_floors
 from ..writer import digest
 from .added_files import IMPORTS, OUTPUTS, REMOVALS, AddedFile
-from .import_ids import ids_of_call, ids_of_resource, import_into_module
-from .import_routes import IMPORTS_NEED, ImportRoute, first_test_of
 from .moves import label_in_root
+from .takeover import ImportRoute, note_on_tests
 
 ChangesByFolder = Mapping[Path, Mapping[Path, FileChange]]  # By folder, then by file
 _REMOVED_COMMENT = "Forgets an old resource that was moved out of the module."
 
 
-class ImportedGrant(NamedTuple):
-    """A new resource, rendered for a root that imports it."""
-
-    address: str
-    meta_argument: MetaArgument | None
-    ids: str  # The expression for its import IDs, which an output of its module passes up
-    own_import: str  # Its import block, for a Terragrunt unit whose top module declares it
-
-    @classmethod
-    def of(cls, identity: Identity) -> "ImportedGrant":
-        return cls(identity.address, identity.meta_argument, str(ids_of_resource(identity)), import_block(identity))
-
-
 class HandOver(NamedTuple):
     """One migration that roots import on behalf of its module."""
 
-    grants: tuple[ImportedGrant, ...]
+    grants: tuple[Identity, ...]
     forgotten: str | None  # The address of the old attachment, if it is one
     needs: tuple[Need, ...]  # For a `removed` block
     routes: tuple[ImportRoute, ...]
@@ -75,14 +64,6 @@ def hand_over(
     folders = sorted({folder for handed in hand_overs for folder in handed.folders})
     read = [(file.path, digest(hcl.encode(file.text))) for folder in folders for file in codebase.files(folder)]
     return ChangeSet(tuple(folders), tuple(drafts.changes), notes=tuple(notes), read=tuple(read))
-
-
-def note_on_tests(codebase: Codebase, folder: Path) -> list[Note]:
-    text = (
-        "`terraform test` fails on import blocks, which a root with tests gets only where adopting is not safe, "
-        "or with --imports always. It passes again after `cleanup`."
-    )
-    return [Note("behaviour", test, text)] if (test := first_test_of(codebase, folder)) else []
 
 
 class _Drafts:
@@ -161,17 +142,17 @@ class _RootEdits:
                 self._needs[route.modules[0]].update(hand_over.needs)
                 self._imports[route.place] += self._moves(route, hand_over.forgotten)
 
-    def _import(self, route: ImportRoute, grant: ImportedGrant, shared: dict[tuple[Path, str], CallInstances]) -> str:
+    def _import(self, route: ImportRoute, grant: Identity, shared: dict[tuple[Path, str], CallInstances]) -> str:
         """The root's import block for a grant. Also adds the outputs that pass its IDs up the route."""
         if not route.calls:
-            return grant.own_import
-        name, ids = grant.address.removeprefix("aws_iam_").replace(".", "_"), Code(grant.ids)
+            return import_block(grant)  # The top module of a Terragrunt unit declares it.
+        name, ids = grant.address.removeprefix("aws_iam_").replace(".", "_"), _ids_of_resource(grant)
         for depth, call in reversed(list(enumerate(route.calls))):
             output = self._output(route.modules[depth + 1], name, ids)
-            ids = ids_of_call(shared[route.modules[depth], call.address] if depth else call, output)
+            ids = _ids_of_call(shared[route.modules[depth], call.address] if depth else call, output)
             name = f"{call.address.removeprefix('module.')}_{name}"
         path = [*((call.address, call.meta_argument) for call in route.calls), (grant.address, grant.meta_argument)]
-        return import_into_module(path, ids)
+        return _import_into_module(path, ids)
 
     def _output(self, folder: Path, name: str, value: Code) -> str:
         if (folder, value) not in self._output_names:
@@ -246,3 +227,79 @@ def _calls_for_all_routes(routes: Sequence[ImportRoute]) -> dict[tuple[Path, str
                 keys = tuple(dict.fromkeys((*other.keys, *call.keys)))
                 merged[folder, call.address] = call._replace(keys=keys, is_certain=False)
     return merged
+
+
+# Import IDs on their way up. An output of the child gives a resource's import ID. Each level that repeats, the
+# resource's own or a call's, wraps the value from below: in a list for `count` and `enabled`, in a map for `for_each`.
+
+
+def _ids_of_resource(identity: Identity) -> Code:
+    """The expression for a resource's import ID, or for a list or map of them if it repeats.
+
+    For example `{ for item_key, item in var.users : item_key => "${item}/${var.arn}" }`.
+    """
+    if identity.meta_argument is None:
+        return identity.import_id
+    if identity.meta_argument == "enabled":
+        return Code(f"{branch(identity.repetition)} ? [{embedded(identity.import_id)}] : []")
+    return over_instances(Repetition(identity.meta_argument, identity.repetition), identity.import_id)
+
+
+def _ids_of_call(call: CallInstances, output: str) -> Code:
+    """The expression that collects an output from each instance of a module call.
+
+    For example `[module.team[0].ids, module.team[1].ids]`, or `try([module.team[0].ids], [])` if an instance may not
+    exist. Every key is written out. With a computed one, Terraform would wait for the whole module, which is a cycle.
+    """
+    values = [f"{address}.{output}" for address in call.addresses]
+    if call.meta_argument is None:
+        return Code(values[0])
+    if call.meta_argument == "for_each":
+        entries = [f"{hcl.quote(str(key))} = {value}" for key, value in zip(call.keys, values, strict=True)]
+        whole, join, parts = Code("\n".join(["{", *entries, "}"])), "merge(", [f"try({{ {e} }}, {{}})" for e in entries]
+    else:
+        whole, join, parts = bracketed("[", values, "]"), "concat(", [f"try([{value}], [])" for value in values]
+    if call.is_certain or not parts:
+        return whole
+    return bracketed(join, parts, ")") if len(parts) > 1 else Code(parts[0])
+
+
+def _import_into_module(path: Sequence[tuple[str, MetaArgument | None]], ids: Code) -> str:
+    """One import block for all instances. `path` has the calls and then the resource, each with its meta-argument.
+
+    import {
+      for_each = { for key, id in IDS : key => { key = key, id = id } }
+
+      to = module.team[each.value.key].aws_iam_role_policy.read
+      id = each.value.id
+    }
+    """
+    repeated = [meta_argument for _, meta_argument in path if meta_argument]
+    if not repeated:
+        keys, for_each, identifier = [], None, ids
+    elif repeated == ["for_each"]:
+        keys, for_each, identifier = ["each.key"], ids, Code("each.value")
+    else:
+        names = ["key"] if len(repeated) == 1 else [f"key_{number}" for number in range(1, len(repeated) + 1)]
+        keys, for_each = [f"each.value.{name}" for name in names], _flattened(ids, names)
+        identifier = Code("each.value.id")
+    parts, unused_keys = [], iter(keys)
+    for address, meta_argument in path:
+        key = next(unused_keys) if meta_argument else None
+        parts.append(f"{address}[{key}]" if meta_argument in ("count", "for_each") else address)
+    return import_text(".".join(parts), identifier, for_each)
+
+
+def _flattened(ids: Code, keys: Sequence[str]) -> Code:
+    """A `for_each` that turns the nested `ids` into one map of objects, each with an ID and its key at every level.
+
+    The keys go into the objects because a map's own keys are strings, and a `count` index must stay a number.
+    """
+    grant = f"{{ {', '.join(f'{name} = {name}' for name in (*keys, 'id'))} }}"
+    if len(keys) == 1:
+        return Code(f"{{\nfor {keys[0]}, id in {ids} :\n{keys[0]} => {grant}\n}}")
+    values = [*(f"ids_{number}" for number in range(1, len(keys))), "id"]
+    loops = grant
+    for key, value, collection in reversed(list(zip(keys, values, [ids, *values], strict=False))):
+        loops = f"[\nfor {key}, {value} in {collection} : {loops}\n]"
+    return Code(f"{{\nfor position, grant in flatten({loops}) : position => grant\n}}")
