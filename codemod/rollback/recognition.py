@@ -24,7 +24,7 @@ from ..terraform.analysis import Scope, ScopedValue
 from ..terraform.reading import BlockItem, Codebase, Declaration, Module, argument_name, remembered
 
 ROLE_ARGUMENTS = {argument.name: argument for argument in (INLINE_POLICY, MANAGED_POLICY_ARNS)}
-_JOINING_LISTS = ("concat", "compact", "distinct", "setunion", "sort", "tolist", "toset")
+JOINING_LISTS = ("concat", "compact", "distinct", "setunion", "sort", "tolist", "toset")
 
 
 class PastMigration(NamedTuple):
@@ -156,7 +156,7 @@ def list_entries(value: ScopedValue) -> Iterator[ScopedValue]:
         yield from (ScopedValue(element, value.scope) for element in node.elements if not is_blank(element))
     elif isinstance(node, hcl.Conditional):
         yield from (entry for arm in (node.if_true, node.if_false) for entry in list_entries(value._replace(node=arm)))
-    elif isinstance(node, hcl.Call) and is_call(node, *_JOINING_LISTS) and not node.expands:
+    elif isinstance(node, hcl.Call) and is_call(node, *JOINING_LISTS) and not node.expands:
         yield from (entry for argument in node.arguments for entry in list_entries(value._replace(node=argument)))
     else:
         yield value

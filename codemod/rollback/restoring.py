@@ -1,19 +1,17 @@
 """Rolls one module back: the old constructs return, and `removed` blocks or guards replace the new resources."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property
 
 from .. import hcl
-from ..expressions import is_true, references
-from ..iam.catalog import INLINE_POLICY
+from ..expressions import is_true
 from ..iam.sameness import Sameness
 from ..migration.rollback_blocks import forgetting_blocks, rollback_block
 from ..notes import Note
 from ..rewrite.handover.moves import moves_in
 from ..terraform.addresses import only_forgets
 from ..terraform.analysis import Scope, upstream
-from ..terraform.analysis.instances import accompanies
 from ..terraform.analysis.late_reads import awaited
 from ..terraform.editor import Editor, with_comments_above
 from ..terraform.reading import Codebase, Declaration, Module
@@ -31,7 +29,7 @@ from .recognition import (
     is_given_by_standalone,
     standing,
 )
-from .revisions import Revisions, differences, in_style_of
+from .revisions import Revisions, in_style_of
 from .self_check import GrantCheck
 
 _LISTED_ONLY = "Only the exclusive list gave the role this policy. The role keeps it: check that it should."
@@ -243,30 +241,9 @@ class ModuleRollback:
         for migration, check in zip(to_check, checks, strict=True):
             place = next(iter(self._remaining(migration)), self._known_place_of(migration))
             self.obstacles += (Obstacle.at(place, code, reason) for code, reason in check.differences())
-            tolerates_more = migration.rule.argument == INLINE_POLICY.name and check.listed_only
-            if tolerates_more or self._is_no_longer_exclusive(migration):
+            if check.revokes_more:
                 self.loosened.add(migration.title)
         return updated
-
-    def _is_no_longer_exclusive(self, migration: PastMigration) -> bool:
-        """Whether later commits have deleted its exclusive resource, or may have switched that off."""
-        if not (was := migration.exclusive):
-            return False
-        if not (now := standing(self._today, was.address)):
-            return True
-        changed = {slot[0][0] for slot, _, _ in differences(was, now)}
-        role, grants = self._today.declared(migration.old.address), set(self._remaining(migration)) - {now}
-        if "lifecycle" in changed or changed.isdisjoint({"count", "for_each"}):
-            return "lifecycle" in changed
-        # An edited `count` or `for_each` may switch it off, unless it follows the role or the grants' own lists.
-        inputs = _read_by_repetition([now])
-        follows_grants = was.repetition and inputs and (not grants or inputs <= _read_by_repetition(grants))
-        return not follows_grants and not (role and accompanies(now, role))
-
-
-def _read_by_repetition(resources: Iterable[Declaration]) -> set[str]:
-    repetitions = filter(None, (resource.repetition for resource in resources))
-    return {reference.address for node in repetitions for reference in references(node)}
 
 
 def _without_unused_locals(module: Module, addresses: Collection[str]) -> Module:

@@ -5,7 +5,7 @@ is brought up to date first. Any difference that is left is an obstacle.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from .. import hcl
@@ -13,9 +13,6 @@ from ..expressions import (
     as_reference,
     attributes_within,
     descendants,
-    is_blank,
-    is_call,
-    is_empty_collection,
     references,
     unwrap,
 )
@@ -25,9 +22,18 @@ from ..iam.possible_values import possible_values, spelling
 from ..iam.role_grants import standalone_grants
 from ..iam.sameness import Sameness
 from ..terraform.addresses import Address, address_in
-from ..terraform.analysis import ANY, Scope, ScopedValue, dependencies, repetition_of, scoped_expressions, upstream
+from ..terraform.analysis import (
+    ANY,
+    NULL,
+    Scope,
+    ScopedValue,
+    dependencies,
+    repetition_of,
+    upstream,
+)
 from ..terraform.analysis.instances import accompanies
 from ..terraform.reading import BlockItem, Codebase, Declaration, Module, argument_name, ignored_changes
+from .conditions import Conditions, Formula, any_holds, follows_from
 from .outcome import Obstacle
 from .recognition import (
     ROLE_ARGUMENTS,
@@ -44,10 +50,6 @@ from .recognition import (
     standing,
 )
 from .revisions import Revisions, in_style_of, signature
-
-_Test = tuple[str, ...]  # One test in a condition: its operators as one text, then its operands
-_Tests = dict[_Test, set[bool]]  # Each test in some conditions, with the outcomes under which anything is granted
-_NOTHING = ("0", "false")
 
 
 class GrantCheck:
@@ -133,7 +135,7 @@ class GrantCheck:
     @cached_property
     def arns_to_add(self) -> list[str]:
         """The code of each ARN that only the exclusive list gives the role."""
-        missing = set() if self._lists_arns_conditionally else {holding.policy for holding in self._missing}
+        missing = {holding.policy for holding in self._missing}
         nodes = [entry.node for entry, arns in self.listed_only.items() if not entry.path and arns <= missing]
         for index, reference in enumerate(map(as_reference, nodes)):
             grant = self._today.declared(reference.address) if reference and is_grant(reference.address) else None
@@ -205,48 +207,83 @@ class GrantCheck:
     def _under_other_conditions(self) -> Declaration | None:
         """A resource whose `count`, `for_each` or conditions are not those of the restored construct."""
         is_alone = self._migration.rule.argument == MANAGED_POLICY_ARNS.name and len(self._migration.resources) == 1
-        if self._exclusive and not is_alone and self._lists_arns_conditionally:
-            return self._exclusive
-        resources = self._resources or ([self._exclusive] if self._exclusive and is_alone else [])
-        if not resources:
-            return None
-        module, codebase = self._scope.module, self._codebase
-        attributes = (attribute for item in self._items for attribute in attributes_within(item))
-        lists = [attribute.value for attribute in attributes if attribute.name not in ("name", "policy")]
-        inline = [value for entry in self._entries if entry.is_inline for value in (entry.policy, entry.document)]
-        own = _tests(codebase, [*_in_scope(self._scope, [self.block.repetition, *lists]), *filter(None, inline)])
-        names = {spelling(codebase, entry.policy) for entry in self._entries if entry.is_inline and entry.policy}
+        module = self._scope.module
         read = upstream(module, [self.block.address])
-        # A splat over a resource becomes that resource's own `count` or `for_each`.
-        repeated = (block for block in map(module.declared, read) if block and block.repetition)
-        borrowed = {
-            test for block in repeated for test in _tests(codebase, _in_scope(Scope(module, block), [block.repetition]))
-        }
-        seen = set[_Test]()
-        for resource in resources:
-            loops = self._with_hoisted_locals(resource.repetition)
+        for resource in self._resources or ([self._exclusive] if self._exclusive and is_alone else []):
             values = [item.value for item in resource.block.attributes if item.name != "depends_on"]
-            tests = _tests(codebase, _in_scope(Scope(self._today, resource), [*loops, *values]))
-            seen |= tests.keys()
-            # A loop skips a name that has a resource of its own.
-            added = {test for test in tests.keys() - own.keys() - borrowed if not names.issuperset(test[1:])}
-            addresses = {found.address for node in (*loops, *values) for found in references(node)}
+            nodes = [*self._with_hoisted_locals(resource.repetition), *values]
+            addresses = {found.address for node in nodes for found in references(node)}
             inputs = {address for address in addresses if module.symbol(address) and not is_grant(address)}
-            if (
-                added
-                or any(test in own and outcomes.isdisjoint(own[test]) for test, outcomes in tests.items())
-                or not inputs <= read
-                or (ignored_changes(resource) and not ignored_changes(self.block))
-                or not self._repeats_with_the_construct(resource, loops)
-            ):
+            ignores_more = ignored_changes(resource) and not ignored_changes(self.block)
+            if not inputs <= read or ignores_more or not self._repeats_with_the_construct(resource):
                 return resource
-        return resources[0] if own.keys() - seen and not self._from_elsewhere else None
+        restored = self._by_holding(grant for grant in grants_of(self._scope) if grant.is_inline == self._is_inline)
+        for holding, grants in self._by_holding([*self._grants, *self._attached_by_list]).items():
+            if holding in self._given_today and not self._is_given_alike(holding, grants, restored[holding]):
+                return grants[0].block
+        return None
+
+    @property
+    def _is_inline(self) -> bool:
+        return self._migration.rule.argument == INLINE_POLICY.name
+
+    @property
+    def _attached_by_list(self) -> list[Grant]:
+        """The grants of the exclusive resource, if it attaches any ARN by itself."""
+        attaches = self._exclusive and self.listed_only and not self._is_inline
+        return grants_of(Scope(self._today, self._exclusive)) if attaches else []
+
+    def _by_holding(self, grants: Iterable[Grant]) -> dict[Holding, list[Grant]]:
+        found = defaultdict(list)
+        for grant in grants:
+            for holding in sorted(holdings(self._codebase, [grant])):
+                if holding.principal and holding.policy:
+                    found[holding].append(grant)
+        return found
+
+    def _is_given_alike(self, holding: Holding, today: Sequence[Grant], restored: Sequence[Grant]) -> bool:
+        """Whether the restored entries give the holding exactly when today's resources do, with the same document.
+
+        Where two blocks have one name, either document may win, so today's resource need have only one of them.
+        """
+        for document in {text for grant in restored for text in self._documents(grant)} or [None]:
+            conditions = Conditions(self._codebase, holding.principal, holding.policy, document, self._fixed_names)
+            now, back = (
+                any_holds(
+                    conditions.of_grant(grant) for grant in grants if not document or document in self._documents(grant)
+                )
+                for grants in (today, restored)
+            )
+            at_all = any_holds(conditions.of_grant(grant, any_document=True) for grant in today)
+            given = conditions.sources_exist(self._scope)
+            if not follows_from(back, now, given) or not follows_from(at_all, back, given):
+                return False
+        return True
 
     @cached_property
-    def _lists_arns_conditionally(self) -> bool:
-        """Whether the exclusive resource attaches an ARN by itself, and its list has a condition."""
-        listed = self._exclusive.value("policy_arns") if self._exclusive and self.listed_only else None
-        return bool(listed and any(isinstance(node, hcl.Conditional) for node in descendants(listed)))
+    def _fixed_names(self) -> frozenset[str]:
+        """The names of the restored `inline_policy` blocks that are not dynamic."""
+        names = (entry.policy for entry in self._entries if entry.is_inline and entry.policy)
+        return frozenset(spelling(self._codebase, name) for name in names if not name.scope.bindings)
+
+    @property
+    def revokes_more(self) -> bool:
+        """Whether the restored argument would revoke outside policies that today's exclusive resource leaves alone."""
+        if not self._migration.exclusive:
+            return False
+        if not self._exclusive or ignored_changes(self._exclusive) or (self._is_inline and self.listed_only):
+            return True
+        conditions, scope = Conditions(self._codebase), self._scope
+
+        def is_set(item: BlockItem) -> Formula:
+            if isinstance(item, hcl.Attribute):
+                return conditions.is_not(ScopedValue(item.value, scope), NULL)
+            loop = item.attribute("for_each")
+            return conditions.is_filled(ScopedValue(loop.value, scope)) if loop else True
+
+        today = conditions.has_instances(Scope(self._today, self._exclusive))
+        is_as_often = follows_from(today, conditions.has_instances(scope), any_holds(map(is_set, self._items)))
+        return not is_as_often or not self._repeats_with_the_construct(self._exclusive)
 
     def _with_hoisted_locals(self, node: hcl.Expression | None) -> list[hcl.Expression]:
         """The expression, and the locals in it that the rollback deletes."""
@@ -254,15 +291,16 @@ class GrantCheck:
         hoisted = (self._today.local_value(address) for address in addresses if not self._scope.module.symbol(address))
         return list(filter(None, [node, *hoisted]))
 
-    def _repeats_with_the_construct(self, resource: Declaration, loops: Sequence[hcl.Expression]) -> bool:
+    def _repeats_with_the_construct(self, resource: Declaration) -> bool:
         """Whether the resource's `count` or `for_each` still follows that of the restored block."""
         own, theirs = repetition_of(self.block), repetition_of(resource)
         if own.is_switched_off != theirs.is_switched_off:
             return False
         if not own.is_many or accompanies(resource, self.block):
             return True
-        repetition = signature(unwrap(own.code.tree))
-        return any(signature(node) == repetition for loop in loops for node in descendants(loop))
+        followed = signature(unwrap(own.code.tree)), self.block.address
+        loops = self._with_hoisted_locals(resource.repetition)
+        return any(signature(node) in followed for loop in loops for node in descendants(loop))
 
 
 def _picks_grants(node: hcl.Expression) -> bool:
@@ -276,67 +314,6 @@ def _described(holdings: set[Holding]) -> str:
     first = min(holdings)
     more = f" (and {len(holdings) - 1} more)" if len(holdings) > 1 else ""
     return f"{first.policy} to the {first.kind} {first.principal}{more}"
-
-
-def _in_scope(scope: Scope, nodes: Sequence[hcl.Expression | None]) -> list[ScopedValue]:
-    return [ScopedValue(node, scope) for node in nodes if node]
-
-
-def _tests(codebase: Codebase, values: Sequence[ScopedValue]) -> _Tests:
-    """The simple tests in the values' conditions, each with the outcomes under which something is granted.
-
-    `var.env != "dev" ? 1 : 0` gives `{("==", "var.env", '"dev"'): {False}}`.
-    """
-    found: _Tests = defaultdict(set)
-    for value in (inner for outer in values for inner in scoped_expressions(outer.node, outer.scope)):
-        node, inner, outcomes = value.node, value.scope, list[bool]()
-        if isinstance(node, hcl.Conditional):
-            outcomes = [outcome for outcome, arm in ((True, node.if_true), (False, node.if_false)) if _gives(arm)]
-        elif isinstance(node, hcl.For) and node.condition and not _picks_grants(node):
-            outcomes, inner = [True], inner.looping(node.key_name, node.value_name, node.collection)
-        for outcome in outcomes:
-            assert isinstance(node, hcl.Conditional | hcl.For) and node.condition
-            for test, holds in _simple_tests(codebase, ScopedValue(node.condition, inner), outcome):
-                found[test].add(holds)
-    return dict(found)
-
-
-def _gives(arm: hcl.Expression) -> bool:
-    """Whether an arm of a conditional can grant anything: it is not blank, empty, 0 or false."""
-    arm = unwrap(arm)
-    if isinstance(arm, hcl.Conditional):
-        return _gives(arm.if_true) or _gives(arm.if_false)
-    return not (is_blank(arm) or is_empty_collection(arm) or arm.code in _NOTHING)
-
-
-def _simple_tests(codebase: Codebase, condition: ScopedValue, holds: bool) -> Iterator[tuple[_Test, bool]]:
-    """Splits a condition at `&&`, `||` and `!` into tests, each with the outcome that goes with `holds`.
-
-    Tests for blanks, lengths and repeats are left out, because a migration adds those itself.
-    """
-    node = unwrap(condition.node)
-    if isinstance(node, hcl.Unary) and node.operator == "!":
-        yield from _simple_tests(codebase, condition._replace(node=node.operand), not holds)
-    elif isinstance(node, hcl.Conditional):
-        for arm in (node.if_true, node.if_false):
-            yield from _simple_tests(codebase, condition._replace(node=arm), holds)
-    elif isinstance(node, hcl.Operation):
-        terms: list[tuple[list[str], list[hcl.Expression]]] = [([], [node.operands[0]])]
-        for operator, operand in zip(node.operators, node.operands[1:], strict=True):
-            if operator in ("&&", "||"):
-                terms.append(([], []))
-            else:
-                terms[-1][0].append(operator)
-            terms[-1][1].append(operand)
-        for operators, operands in terms:
-            if not operators:
-                yield from _simple_tests(codebase, condition._replace(node=operands[0]), holds)
-            elif not any(is_blank(operand) or is_call(unwrap(operand), "length") for operand in operands):
-                texts = [spelling(codebase, condition._replace(node=operand)) for operand in operands]
-                is_negated = operators == ["!="]
-                yield ("==" if is_negated else " ".join(operators), *texts), holds != is_negated
-    elif not isinstance(node, hcl.Literal) and not is_call(node, "contains", "startswith"):
-        yield ("", spelling(codebase, condition)), holds
 
 
 def broken_references(

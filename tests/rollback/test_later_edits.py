@@ -326,6 +326,68 @@ def test_an_edit_that_the_old_form_cannot_express(repo, when, old, edit):
 
 
 @pytest.mark.parametrize(
+    "switch",
+    [
+        "count = var.other != null ? 1 : 0",
+        'count = var.other == "" ? 0 : 1',
+        "count = length(var.other) > 0 ? 1 : 0",
+        'count = contains(var.other, "prod") ? 1 : 0',
+        'count = startswith(var.other, "prod") ? 1 : 0',
+        "count = length(var.other)",
+        "for_each = toset(var.other)",
+        "count = lookup({ prod = 1 }, var.other, 0)",
+    ],
+)
+def test_a_switch_on_an_input_that_the_role_reads_anyway(repo, when, switch):
+    old = role("description = jsonencode(var.other)", inline("read"), inline("write"))
+    assert "conflict" in refusal(repo, old, replace('"app_read" {\n', f'"app_read" {{\n  {switch}\n'), when=when)
+
+
+def filtered(test):
+    return replace("On = policy })", f"On = policy }}) if {test}")
+
+
+@pytest.mark.parametrize(
+    ("old", "edit"),
+    [
+        (LOOP, filtered('contains(["read"], key)')),
+        (LOOP, filtered('!contains(["read"], key)')),
+        (LOOP, filtered("length(policy) > 0")),
+        (LOOP, filtered("policy != null")),
+        (attachment("[for name, teams in var.users : name]"), replace(": name]", ": name if length(teams) > 0]")),
+        (LOOP, filtered("policy.arn != null")),
+        (LOOP, filtered("length(var.documents) < 3")),
+        (attachment("[var.other]"), replace('var.other != ""', 'var.other == ""')),
+        (attachment('["${var.other}-ana"]'), replace("  user ", '  count = var.other != "" ? 1 : 0\n  user ')),
+        (attachment(more="count = var.other != null ? 1 : 0\n  "), replace("var.other != null ? 1 : 0", "1", 1)),
+        (attachment(more="count = var.on && var.other ? 1 : 0\n  "), replace("&&", "||", 1)),
+        (
+            attachment('concat(["ana"], var.on ? ["bo"] : [])'),
+            replace('"audit_ana" {\n', '"audit_ana" {\n  count = var.on ? 1 : 0\n'),
+        ),
+        (attachment("var.users"), replace("for_each = ", 'for_each = contains(var.users, "bo") ? [] : ')),
+    ],
+)
+def test_a_condition_that_was_edited_in_the_commit_of_the_migration(repo, old, edit):
+    assert "would not grant under the same conditions" in refusal(repo, old, edit, when="squashed")
+
+
+def test_a_test_that_switches_no_grant_off(repo):
+    edit = filtered("length(var.documents) > 0")
+    assert flat(LOOP) in restored(repo, LOOP, edit, when="squashed")
+
+
+def test_a_switch_on_the_exclusive_resource(repo, when):
+    edit = replace("  role_name ", "  count = var.other != null ? 1 : 0\n  role_name ")
+    assert "ignore_changes = [inline_policy]" in restored(repo, TWO_BLOCKS, edit, when=when)
+
+
+def test_a_loop_in_a_role_with_a_constant_count(repo):
+    old = role("count = 2", dynamic("var.documents", "inline_policy.key", "inline_policy.value"))
+    assert flat(old) in restored(repo, old)
+
+
+@pytest.mark.parametrize(
     ("old", "edit"),
     [
         (attachment(), replace(AUDIT, VIEW, 1)),

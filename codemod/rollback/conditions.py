@@ -1,0 +1,274 @@
+"""Under which conditions a block gives a grant, as a formula that can be compared with that of another block.
+
+These two give "ana" the policy under the same condition, `var.on`:
+
+    users = concat(["bo"], var.on ? ["ana"] : [])          count = var.on ? 1 : 0
+                                                           user  = "ana"
+
+A migration adds tests of its own, such as `var.user != ""`. Each is true whenever the grant in question has a value at
+all, so it drops out of the formula. A test that someone has added by hand stays in it.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from .. import hcl
+from ..expressions import Code, as_reference, is_blank, is_call, unwrap
+from ..graphs import reachable
+from ..iam.grants import Grant
+from ..iam.possible_values import possible_values, spelling
+from ..terraform.analysis import ANY, KEYS, Field, Input, Scope, ScopedValue, ValuePath, origins
+from ..terraform.analysis.idioms import optional_resource
+from ..terraform.reading import Codebase, in_a_cycle, remembered
+from .recognition import JOINING_LISTS, reads_only_grants
+
+# These functions give something, or a number above 0, when one of their arguments does.
+_PASSING_ON = (*JOINING_LISTS, "coalesce", "flatten", "length", "merge", "range", "tomap", "values")
+_ADDRESS = re.compile(r"(data\.)?[\w-]+\.[\w-]+")
+
+
+class _Choice(NamedTuple):
+    test: "Formula"
+    if_true: "Formula"
+    if_false: "Formula"
+
+
+Formula = bool | str | _Choice  # A text is one simple test, which may be true or false.
+_IN_A_CYCLE: Formula = "a local that reads itself"
+
+
+def _choice(test: Formula, if_true: Formula, if_false: Formula) -> Formula:
+    if isinstance(test, bool):
+        return if_true if test else if_false
+    if (if_true, if_false) == (True, False):
+        return test
+    return if_true if if_true == if_false else _Choice(test, if_true, if_false)
+
+
+def _negated(formula: Formula) -> Formula:
+    if isinstance(formula, _Choice) and formula[1:] == (False, True):
+        return formula.test
+    return _choice(formula, False, True)
+
+
+def _all_hold(formulas: Iterable[Formula]) -> Formula:
+    joined: Formula = True
+    for formula in dict.fromkeys(formulas):
+        joined = _choice(joined, formula, False)
+    return joined
+
+
+def any_holds(formulas: Iterable[Formula]) -> Formula:
+    return _negated(_all_hold(map(_negated, formulas)))
+
+
+def follows_from(conclusion: Formula, *premises: Formula) -> bool:
+    """Whether no outcome of the simple tests makes the premises true and the conclusion false."""
+    return True not in reachable([_all_hold([*premises, _negated(conclusion)])], _cases)
+
+
+def _cases(formula: Formula) -> list[Formula]:
+    """What is left of the formula if its first test is true, and if that is false."""
+    first = formula
+    while isinstance(first, _Choice):
+        first = first.test
+    return [_assuming(formula, first, holds) for holds in (True, False)] if isinstance(first, str) else []
+
+
+def _assuming(formula: Formula, test: str, holds: bool) -> Formula:
+    if isinstance(formula, _Choice):
+        return _choice(*(_assuming(part, test, holds) for part in formula))
+    return holds if formula == test else formula
+
+
+class Conditions(NamedTuple):
+    """Reads code as formulas, for one grant. Its values are spelled by `possible_values`, and None is any value."""
+
+    codebase: Codebase
+    principal: str | None = None
+    policy: str | None = None
+    document: str | None = None
+    taken_names: Collection[str] = ()  # The names of the role's inline policies that are always there
+    # The collections from which the grant takes a key and no element. `possible_values` spells the two alike.
+    keyed: frozenset[tuple[str, ValuePath]] = frozenset()
+
+    @property
+    def values(self) -> list[str]:
+        return [value for value in (self.principal, self.policy, self.document) if value]
+
+    def of_grant(self, grant: Grant, any_document: bool = False) -> Formula:
+        """When the grant's block has an instance that gives our principal our policy."""
+        stated = [(grant.principal, self.principal), (grant.policy, self.policy), (grant.document, self.document)]
+        keys, elements = (_collections(self.codebase, (code for code, _ in stated), step) for step in (KEYS, ANY))
+        own, wanted = self._replace(keyed=keys - elements), stated[:2] if any_document else stated
+        values = [value for _, value in wanted]
+        loops = grant.policy.scope.bindings if grant.policy else ()  # That of a dynamic block
+        return _all_hold(
+            [
+                own.has_instances(Scope(grant.module, grant.block), values),
+                *(own.is_filled(ScopedValue(loop.collection, loop.scope), values) for loop in loops),
+                *(_gives(self.codebase, own, code._replace(path=()), value) for code, value in wanted if code),
+            ]
+        )
+
+    def sources_exist(self, scope: Scope) -> Formula:
+        """When the resources exist from which the grant's values are read.
+
+        Earlier releases gave the grants to a resource's instances a copy of its `count` or `for_each`.
+        """
+        blocks = (scope.module.declared(found[0]) for value in self.values if (found := _ADDRESS.match(value)))
+        return _all_hold(self.has_instances(scope.within(block)) for block in blocks if block)
+
+    def has_instances(self, scope: Scope, values: Sequence[str | None] = ()) -> Formula:
+        """When the scope's block has instances. For `values`, see `is_filled`."""
+        if not scope.owner or not scope.owner.repetition:
+            return True
+        repetition = ScopedValue(scope.owner.repetition, scope)
+        return self.holds(repetition) if scope.owner.meta_argument == "enabled" else self.is_filled(repetition, values)
+
+    def is_filled(self, code: ScopedValue, values: Sequence[str | None] = ()) -> Formula:
+        """When a collection or a number is not empty or 0, and has those of `values` that it can have.
+
+        The default for `values` is all those of the grant.
+        """
+        return _all_hold(_gives(self.codebase, self, code, value) for value in values or self.values or [None])
+
+    def holds(self, condition: ScopedValue) -> Formula:
+        """When a condition is true."""
+        node, scope = unwrap(condition.node), condition.scope
+        if isinstance(node, hcl.Unary) and node.operator == "!":
+            return _negated(self.holds(ScopedValue(node.operand, scope)))
+        if isinstance(node, hcl.Conditional):
+            parts = node.condition, node.if_true, node.if_false
+            return _choice(*(self.holds(ScopedValue(part, scope)) for part in parts))
+        if isinstance(node, hcl.Operation):
+            return self._operation([ScopedValue(operand, scope) for operand in node.operands], list(node.operators))
+        if isinstance(node, hcl.Literal):
+            return bool(node.value)
+        match node:
+            case hcl.Call(name="contains", arguments=[hcl.Tuple() as names, name]):
+                pairs = ([ScopedValue(name, scope), ScopedValue(other, scope)] for other in names.elements)
+                return any_holds(self._operation(pair, ["=="]) for pair in pairs)
+        return spelling(self.codebase, condition)
+
+    def _operation(self, operands: list[ScopedValue], operators: list[str]) -> Formula:
+        for joining, join in (("||", any_holds), ("&&", _all_hold)):
+            if joining in operators:
+                at = operators.index(joining)
+                sides = (operands[: at + 1], operators[:at]), (operands[at + 1 :], operators[at + 1 :])
+                return join(self._operation(*side) for side in sides)
+        if not operators:
+            return self.holds(operands[0])
+        if operators == ["!="]:
+            return _negated(self._operation(operands, ["=="]))
+        first, last = operands[0], operands[-1]
+        is_other_value = self.keyed and self.keyed & _collections(self.codebase, _parts(first) or [first], ANY)
+        if operators == ["=="] and is_blank(last.node) and not is_other_value:
+            return _negated(self.is_not(first, unwrap(last.node).code))
+        if operators == [">"] and last.node.code == "0" and not is_other_value:
+            return self.is_filled(first)
+        texts = [spelling(self.codebase, operand) for operand in operands]
+        is_taken = operators == ["=="] and texts[1] in self.taken_names and texts[1] != self.policy
+        if is_taken and self.policy and _can_give(self.codebase, first, self.policy):
+            return False  # A loop skips a name that has a resource of its own.
+        return " ".join([*operators, *texts])
+
+    def is_not(self, code: ScopedValue, blank: str) -> Formula:
+        """When a value is not `blank`, which is `null` or `""`."""
+        node, scope = unwrap(code.node), code.scope
+        if given := [value for value in self.values if _can_give(self.codebase, code, value)]:
+            return self.is_filled(code, given)
+        if isinstance(node, hcl.Conditional):
+            arms = (self.is_not(ScopedValue(arm, scope), blank) for arm in (node.if_true, node.if_false))
+            return _choice(self.holds(ScopedValue(node.condition, scope)), *arms)
+        return node.code != blank and _negated(f"== {spelling(self.codebase, code)} {blank}")
+
+    def is_read_from(self, code: ScopedValue) -> bool:
+        """Whether one of the grant's values is the code's or a part of it, as `var.team.name` is of `var.team`."""
+        wholes = possible_values(self.codebase, code)
+        return any(
+            value == whole or value.startswith((f"{whole}.", f"{whole}*")) for value in self.values for whole in wholes
+        )
+
+
+@in_a_cycle(_IN_A_CYCLE)
+def _gives(codebase: Codebase, conditions: Conditions, code: ScopedValue, value: str | None) -> Formula:
+    """When the code gives `value` or, if it never can, anything at all: not a blank, 0 or an empty collection."""
+    node, scope = unwrap(code.node), code.scope
+    parts = _parts(code)
+    with_value = [part for part in parts if value and _can_give(codebase, part, value)]
+    if value == conditions.document and conditions.policy:  # Policies of other names may have the same document.
+        with_value = [part for part in with_value if _can_give(codebase, part, conditions.policy)] or with_value
+
+    def gives(part: ScopedValue) -> Formula:
+        return _gives(codebase, conditions, part, value)
+
+    if isinstance(node, hcl.Conditional):
+        arms = (part in (with_value or parts) and gives(part) for part in parts)
+        return _choice(conditions.holds(ScopedValue(node.condition, scope)), *arms)
+    if isinstance(node, hcl.For) and parts:
+        kept = conditions.holds(ScopedValue(node.condition, parts[-1].scope)) if node.condition else True
+        return _all_hold([kept, *map(gives, [parts[0], *with_value])])
+    if with_value or (parts and isinstance(node, hcl.Call)):
+        return any_holds(map(gives, with_value or parts))
+    if isinstance(node, hcl.Tuple | hcl.Object):
+        return bool(parts)
+    reference = as_reference(node)
+    if parts and not (reference and reference.steps):
+        return gives(parts[0])
+    if reference and not reference.steps and (block := scope.module.declared(reference.address)) and block.is_repeated:
+        return conditions.has_instances(scope.within(block))
+    if isinstance(node, hcl.Literal | hcl.Template):
+        return not is_blank(node) and node.code != "0"
+    if resource := optional_resource(scope.module, node):
+        return gives(ScopedValue(Code(resource).tree, scope))
+    text = spelling(codebase, code)
+    if isinstance(node, hcl.Call):  # One such as `lookup` may pass a value on or not, so it is a test itself.
+        return text in conditions.values or f"has {text}"
+    return conditions.is_read_from(code) or reads_only_grants(node) or f"has {text}"
+
+
+def _collections(
+    codebase: Codebase, codes: Iterable[ScopedValue | None], step: str
+) -> frozenset[tuple[str, ValuePath]]:
+    """The variables and attributes whose keys or, if `step` is ANY, whose elements the codes give."""
+    sources = (source for code in codes if code for source in origins(codebase, code))
+    named = (source for source in sources if isinstance(source, Input | Field))
+    return frozenset((source.address, source.path[:-1]) for source in named if source.path[-1:] == (step,))
+
+
+@remembered
+def _values_within(codebase: Codebase, code: ScopedValue) -> frozenset[str]:
+    """The values that the code or any part of it can have."""
+    leaves = (part for part in reachable([code], _parts) if isinstance(part.node, hcl.Traversal) or not _parts(part))
+    return frozenset[str]().union(*(possible_values(codebase, leaf) for leaf in leaves))
+
+
+def _can_give(codebase: Codebase, code: ScopedValue, value: str) -> bool:
+    return value in _values_within(codebase, code)
+
+
+def _parts(code: ScopedValue) -> list[ScopedValue]:
+    """The expressions whose values the code passes on. For a loop, its collection comes first."""
+    node, scope = unwrap(code.node), code.scope
+    if isinstance(node, hcl.For) and not reads_only_grants(node.collection):
+        inner = scope.looping(node.key_name, node.value_name, node.collection)
+        return [
+            ScopedValue(node.collection, scope),
+            *(ScopedValue(part, inner) for part in (node.key, node.value) if part),
+        ]
+    if (reference := as_reference(node)) and (local := scope.module.local_value(reference.address)):
+        return [ScopedValue(local, scope.within(None))]
+    parts: Sequence[hcl.Expression] = ()
+    if isinstance(node, hcl.Conditional):
+        parts = node.if_true, node.if_false
+    elif isinstance(node, hcl.Tuple):
+        parts = node.elements
+    elif isinstance(node, hcl.Object):
+        parts = [part for entry in node.entries for part in (entry.key, entry.value)]
+    elif isinstance(node, hcl.Call) and is_call(node, *_PASSING_ON):
+        parts = node.arguments
+    elif isinstance(node, hcl.Traversal) and not isinstance(node.source, hcl.Variable):
+        parts = [node.source]
+    return [ScopedValue(part, scope) for part in parts]
