@@ -83,8 +83,10 @@ class GoneResource(NamedTuple):
 
     def is_mirrored(self, reference: Reference, within: hcl.Node) -> bool:
         """Whether the reference reads only what the mirror has too: the ARN, or which instances there are."""
-        if self.mirror is None or reference.steps:
-            return self.mirror is not None and reference.attribute == "policy_arn"
+        if self.mirror is None:
+            return False
+        if reference.steps:
+            return reference.attribute == "policy_arn"
         return _is_argument(reference.node, within, "length", "keys")
 
     def parts_of(self, reference: Reference) -> tuple[TraversalStep | None, str | None, int]:

@@ -89,6 +89,7 @@ def _comments_around(declaration: Declaration) -> str:
 
 
 def _owns(text: str, item: BlockItem, comment: hcl.Comment) -> bool:
+    """Whether the comment stands inside, above or beside the item."""
     is_inside = item.start < comment.start < item.end
     return is_inside or comment in hcl.lead_comments(text, item.start) or comment == hcl.line_comment(text, item.end)
 

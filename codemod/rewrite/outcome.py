@@ -224,15 +224,6 @@ class Outcome:
         return bool(self.migrations) and all(migration.was_guard for migration in self.migrations)
 
     @property
-    def downloaded_by_package(self) -> dict[tuple[str, str | None], list[Downloaded]]:
-        """The constructs in downloaded modules, grouped by their package's source and version."""
-        groups: dict[tuple[str, str | None], list[Downloaded]] = {}
-        for construct in self.downloaded:
-            package = construct.download.package
-            groups.setdefault((package.source, package.version), []).append(construct)
-        return groups
-
-    @property
     def to_apply(self) -> list[PlaceToApply]:
         return sorted({place for change_set in self.change_sets for place in change_set.to_apply})
 

@@ -59,6 +59,7 @@ def _refuse_rival_labels(construct: Construct, overlay: Overlay) -> None:
 
 
 def _refuse_overrides(construct: Construct, rule: Rule, overlay: Overlay) -> None:
+    """Raises Held if the unit replaces the construct's file, or overrides a part of it that matters."""
     path_to = construct.codebase.path_to
     if replacement := overlay.replacing.get(construct.declaration.file.name):
         raise Held("override", f"Terragrunt replaces its file with {path_to(replacement.path)}", _REMEDY)
@@ -80,6 +81,7 @@ def _refuse_other_inputs(construct: Construct, overlay: Overlay) -> None:
 
 
 def _inputs(construct: Construct) -> list[str]:
+    """The addresses that shape the construct's new resources, directly or through locals."""
     declaration = construct.declaration
     deciding = [attribute for attribute in declaration.block.attributes if attribute.name in _DECIDING]
     parts = [*construct.items, *deciding] if construct.items else [declaration.block]
@@ -101,6 +103,7 @@ def _meaning(module: Module, address: str) -> object:
 
 
 def _refuse_references(construct: Construct, rule: Rule, overlay: Overlay) -> None:
+    """Raises Held if a file that the unit adds refers to the construct. We could not redirect that."""
     uses = overlay.added.uses(construct.address)
     users = [user.declaration for user, reference in uses if rule.argument in (None, reference.attribute)]
     if rule.argument is None:

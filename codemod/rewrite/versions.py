@@ -32,7 +32,7 @@ from .outcome import ChangeSet, Concession, Feature, Requirement
 # The first engine that reads the syntax of all new code. No floor is raised to it, and every OpenTofu is newer.
 OLDEST_ENGINE = Need(TERRAFORM, (0, 13))
 # Under --fit-pins, a plain attachment is written in the syntax of older engines. A guard works on 0.8.1.
-OLDEST_FOR_PLAIN_ATTACHMENTS = Need(TERRAFORM, (0, 8))
+_OLDEST_FOR_PLAIN_ATTACHMENTS = Need(TERRAFORM, (0, 8))
 _FIRST_WITH_BARE_EXPRESSIONS = Need(TERRAFORM, (0, 12))
 _FIRST_OPENTOFU = Need(OPENTOFU, (1, 6))
 IMPORTS_NEED = (Need(TERRAFORM, (1, 7)), Need(OPENTOFU, (1, 7)))  # For our import blocks
@@ -56,7 +56,7 @@ def version_hold(codebase: Codebase, module: Module, rule: Rule, options: Option
     """The hold for a rule whose new code a cap rules out, or None. `options` are those that `fitted` gives."""
     if options.ignore_pins:
         return None
-    oldest = OLDEST_FOR_PLAIN_ATTACHMENTS if rule.argument is None else OLDEST_ENGINE
+    oldest = _OLDEST_FOR_PLAIN_ATTACHMENTS if rule.argument is None else OLDEST_ENGINE
     for needs, option in (([oldest], "--ignore-pins"), (needs_of(rule, options), "--fit-pins")):
         if found := first_cap(codebase, module.folder, needs):
             return _held_by(codebase, found, option)
@@ -81,7 +81,7 @@ def in_fitting_syntax(construct: Construct, migration: Migration, options: Optio
         return migration, _FIRST_WITH_BARE_EXPRESSIONS
     # These engines flatten lists, so `["${x}"]` is one principal only if x is a string.
     if is_plain and all(construct.values.is_string(resource.arguments[0].code) for resource in resources):
-        return migration._replace(resources=list(map(_interpolated, resources))), OLDEST_FOR_PLAIN_ATTACHMENTS
+        return migration._replace(resources=list(map(_interpolated, resources))), _OLDEST_FOR_PLAIN_ATTACHMENTS
     if options.ignore_pins:
         return migration, OLDEST_ENGINE
     raise _held_by(codebase, found, "--ignore-pins" if options.fit_pins else "--fit-pins")

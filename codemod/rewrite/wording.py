@@ -15,7 +15,7 @@ from ..terraform.versions.constraints import title
 from .handover.added_files import IMPORTS
 from .outcome import Concession, Feature, Hold, Migrated, Outcome, PlaceToApply, StateRemoval
 
-ARGUMENT_OF_RULE = {rule.name: rule.argument for rule in RULES}
+_ARGUMENT_OF_RULE = {rule.name: rule.argument for rule in RULES}
 
 _ALARMING = {
     "allowed-risk": "Risk",
@@ -26,7 +26,7 @@ _ALARMING = {
 _FEW_PLACES = 3
 _OPTION = r"--(?:(?:allow|handover|imports) )?[a-z-]+"
 # What is in backticks already, an option, a quoted string, or a word with a dot or a slash before a letter
-_NAME = re.compile(rf"(`[^`]*`|(?<![^\s(])(?:{_OPTION}|\"[^\"]*\"|[\w./-]*[./][A-Za-z_](?:[\w./:-]*\w)?))")
+_NAME = rf"(`[^`]*`|(?<![^\s(])(?:{_OPTION}|\"[^\"]*\"|[\w./-]*[./][A-Za-z_](?:[\w./:-]*\w)?))"
 _WHY_A_ROOT = {
     "backend": "a root, as it has a backend",
     "cloud": "a root, as it has a `cloud` block",
@@ -58,13 +58,13 @@ def said_of(places: Sequence[Text], sentence: Text) -> Item:
 
 def construct_name(rule: str, address: str) -> Text:
     """A construct's name in a report, such as `inline_policy of aws_iam_role.app`."""
-    argument = ARGUMENT_OF_RULE.get(rule)
+    argument = _ARGUMENT_OF_RULE.get(rule)
     return (Name(argument), " of ", Name(address)) if argument else Name(address)
 
 
 def with_names(message: str) -> Text:
     """The message, with the addresses, paths, options and quoted strings in it marked as code."""
-    parts = _NAME.split(message)
+    parts = re.split(_NAME, message)
     return tuple(Name(part) if position % 2 and part[0] != "`" else part for position, part in enumerate(parts) if part)
 
 

@@ -50,19 +50,12 @@ class Piece(NamedTuple):
     element: Element | None = None  # What it becomes by itself, if it is a single value or a loop of distinct values
 
 
-class Split(NamedTuple):
-    """The elements that a list was split into, and the risks of splitting it that way."""
-
-    elements: list[Element]
-    risks: list[Risk]
-    # A collection has a `for_each` over its values, beside other elements that it is only assumed not to contain.
-    is_partly_keyed: bool
-
-
-def split_list(construct: Construct, node: hcl.Expression, noun: str) -> Split:
+def split_list(construct: Construct, node: hcl.Expression, noun: str) -> tuple[list[Element], list[Risk], bool]:
     """Splits a list into one element for each new resource. Pieces that can become equal share one `for_each`.
 
-    `noun` says what the list holds: "role", "user", "group" or "arn".
+    `noun` says what the list holds: "role", "user", "group" or "arn". Gives the elements, the risks of splitting it
+    that way, and whether it is only partly keyed: whether a collection has a `for_each` over its values, beside other
+    elements that it is merely assumed not to contain.
     """
     pieces = [piece._replace(element=_own_element(construct, piece, noun)) for piece in _pieces_of(construct, node)]
     pieces = _without_copies(construct.values, pieces)
@@ -75,7 +68,8 @@ def split_list(construct: Construct, node: hcl.Expression, noun: str) -> Split:
         if len(group) > 1:
             risks.append(shared_grant_risk(group[0].code, group[1].code))
         elements += [piece.element or _set_of(construct, [piece], noun) for piece in group]
-    return Split(elements, risks, is_partly_keyed=len(elements) > 1 and any(not piece.element for piece in pieces))
+    is_partly_keyed = len(elements) > 1 and any(not piece.element for piece in pieces)
+    return elements, risks, is_partly_keyed
 
 
 def _groups(construct: Construct, pieces: list[Piece], noun: str) -> list[list[Piece]]:
@@ -130,6 +124,7 @@ def _pieces_of(
 def _of_element(
     construct: Construct, element: hcl.Expression, tests: tuple[Code, ...], within: frozenset[str]
 ) -> Iterator[Piece]:
+    """The pieces of one entry of a list that is written out."""
     code = Code.of(element)
     if construct.values.is_list_today(code):  # Terraform 0.11 flattened a list within a list.
         yield from _pieces_of(construct, element, tests, within)

@@ -15,7 +15,7 @@ from .construct import Construct
 
 # Resources that store a role's ARN or name it in a policy. Nothing acts as the role while they are created.
 # An SSM parameter is not among them: it is a common way to tell another system that the role is ready.
-_RECORDS = re.compile(
+_RECORDS = (
     r"aws_secretsmanager_secret_version|aws_lambda_permission|aws_eks_access_entry|local_(sensitive_)?file"
     r"|aws_(s3_bucket|sqs_queue|sns_topic|kms_key|ecr_repository|secretsmanager_secret)_policy"
     r"|(github|gitlab|tfe|spacelift|circleci)_(\w+_)?(secret|variable)|vault_(generic|kv)_secret(_v2)?|consul_keys"
@@ -41,7 +41,7 @@ def _only_records(module: Module, block: Declaration) -> bool:
 
     One that something else reads does not count: the reader may get the role through it, and must still wait.
     """
-    if not _RECORDS.fullmatch(block.resource_type or ""):
+    if not re.fullmatch(_RECORDS, block.resource_type or ""):
         return False
     return not block.block.blocks("provisioner") and not module.uses(block.address)
 
@@ -74,6 +74,7 @@ def _calls_fed_back(codebase: Codebase, module: Module, needed: Set[str]) -> Ite
 
 
 def cycle_hold(construct: Construct, waiter: str) -> Held:
+    """The hold for a role whose user `waiter` cannot wait for its policies without a cycle."""
     reason = f"{waiter} must wait for the role's policies, but one of them waits for it"
     return Held("ordering-cycle", reason, option="--no-ordering" if construct.wants_ordering else None)
 

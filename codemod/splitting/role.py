@@ -11,7 +11,7 @@ from ..iam.fights import fights_of_role, rivals_of
 from ..iam.grants import provider_key
 from ..iam.role_grants import Standalone
 from ..iam.sameness import Sameness
-from ..migration.model import Argument, Comments, Migration, NewResource
+from ..migration import Argument, Comments, Migration, NewResource
 from ..migration.repetition import GRANT, GRANT_KEY, Condition, Instances, Listed, collect, without_slash
 from ..notes import Note
 from ..terraform.analysis import EMPTY, can_be_blank, trace
@@ -63,11 +63,11 @@ def split_role(
     # itself, or if that shortens a long `depends_on` and adds no standalone grant to it.
     listed_too = [found.block.address for found in standalone]
     awaited = [*(grant.address for grant in grants), *(block.address for block in reused)]
-    awaited_in_turn = [address for block in reused for address in _needs_besides_role(block)]
+    needed_by_awaited = [address for block in reused for address in _needs_besides_role(block)]
     if exclusive and (has_own_list or (len(awaited) > 2 and not standalone and exclusive.instances.repeats_like_old)):
-        awaited, awaited_in_turn = [exclusive.address], listed_too
+        awaited, needed_by_awaited = [exclusive.address], listed_too
     ordered, unordered = role_consumers(construct) if awaited else ([], [])
-    refuse_cycle(construct, ordered, awaited_in_turn)
+    refuse_cycle(construct, ordered, needed_by_awaited)
     redirect, readers = redirect_readers(construct, argument.name, exclusive)
     refuse_cycle(construct, readers, listed_too)
 
@@ -109,7 +109,7 @@ def _refuse_provisioners(construct: Construct) -> None:
 
 
 def _role_id(construct: Construct) -> Code:
-    """Unlike the name, the ID is unknown while the role is replaced, so its policies are put back in the same apply."""
+    # Unlike the name, the ID is unknown while the role is replaced, so its policies are put back in the same apply.
     return Code(f"{construct.address}{construct.repetition.selector}.id")
 
 
@@ -191,7 +191,8 @@ def _of_same_instance(grant: NewResource) -> str:
     if grant.instances.old_repetition.argument == "count":
         return f'startswith("${{{GRANT_KEY}}}/", "${{count.index}}/")'
     if grant.instances.loop:
-        return f'startswith({GRANT_KEY}, "${{{without_slash(Code("each.key"))}}}/")'
+        role_key = without_slash(Code("each.key"))
+        return f'startswith({GRANT_KEY}, "${{{role_key}}}/")'
     return f"{GRANT_KEY} == each.key"
 
 
@@ -210,6 +211,7 @@ def _is_always_the_roles(construct: Construct, found: Standalone) -> bool:
 
 
 def _unordered_notes(construct: Construct, users: Sequence[Declaration], is_exclusive: bool) -> Iterator[Note]:
+    """Notes on the role's users that cannot take a `depends_on`: data sources and module calls."""
     # A policy document only spells the role's ARN out.
     if waited := [user.address for user in users if not user.address.startswith("data.aws_iam_policy_document.")]:
         yield no_longer_waiting(construct, waited)

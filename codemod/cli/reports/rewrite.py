@@ -1,12 +1,13 @@
 """The reports of `rewrite`: one document for people, and JSON."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 
 from ...document import Block, Document, Either, Item, Listing, Name, Section, Steps, Strong, Text, Title, counted
 from ...holds import DOWNLOAD_REMEDY, Cap
 from ...rewrite.outcome import Failure, FileChange, Migrated, Outcome, PlaceToApply
-from ...rewrite.wording import Wording, construct_name
+from ...rewrite.wording import Wording, construct_name, grouped_by
 from ...terraform.reading.module_sources import Package
 from ...terraform.versions.constraints import show
 from .common import JSON_VERSION, json_text, relative
@@ -86,7 +87,8 @@ def _successors(migration: Migrated) -> list[Text]:
 
 def _downloads(outcome: Outcome, wording: Wording) -> Section:
     items = []
-    for (source, version), constructs in outcome.downloaded_by_package.items():
+    by_package = grouped_by(outcome.downloaded, attrgetter("download.package.source", "download.package.version"))
+    for (source, version), constructs in by_package.items():
         lines = [
             (wording.place(call.path, call.line), "  ", construct_name(construct.rule, construct.full_address))
             for construct in constructs
