@@ -111,7 +111,9 @@ class Editor:
             return self.module
         texts = {file: hcl.apply_edits(file.text, edits) for file, edits in by_file.items()}
         # A block that opened its file leaves blank lines below it, not above.
-        texts |= {file: texts[file].lstrip("\r\n") for file in self._shortened if not file.text[0].isspace()}
+        for file in self._shortened:
+            opening = file.text.removesuffix(file.text.lstrip("\ufeff\r\n"))
+            texts[file] = opening + texts[file].lstrip("\ufeff\r\n")
         return self.module.edited(texts)
 
 

@@ -274,6 +274,15 @@ def test_a_removed_block_that_destroys_makes_no_revert_safe(repo, migration):
     assert (result.exit_code, "lacks `destroy = false`" in result.output) == (1, True)
 
 
+@pytest.mark.parametrize("opening", ["", "\n", "\ufeff"])
+def test_a_block_that_opened_its_file_leaves_no_blank_line(repo, opening):
+    old = opening + ROLE.lstrip().replace("{\n", '{\n  for_each = toset(["a", "b"])\n\n', 1)
+    migrate(repo, {"main.tf": old})
+    assert repo.read().startswith(f"{opening}locals")
+    roll_back(repo.commit())
+    assert repo.read().startswith(old)
+
+
 def test_line_ends_that_git_converts(repo, migration):
     repo.commit({".gitattributes": "*.tf text eol=crlf\n"})
     (repo.folder / "main.tf").unlink()
