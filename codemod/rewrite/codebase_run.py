@@ -24,7 +24,7 @@ from .exemptions import generated_holds
 from .options import Options
 from .outcome import ChangeSet, Failure, FileChange, NotRead, Outcome, joined, merged
 from .selection import Selection
-from .workers import map_beside, map_in_processes
+from .workers import CAN_FORK, map_in_processes
 from .writer import INCOMPLETE_NAME
 
 if TYPE_CHECKING:
@@ -32,6 +32,10 @@ if TYPE_CHECKING:
     from .module_run import FolderRun
 
 T = TypeVar("T")
+
+_FILES_PER_WORKER = 1000  # With fewer files or folders, starting a worker costs more than it saves.
+_FOLDERS_PER_PROCESS = 6
+_FOLDERS_PER_BATCH = 4
 
 
 class Inspector(Protocol[T]):
@@ -50,9 +54,14 @@ def _load_ahead() -> None:
     hcl.parse("")
 
 
+def _search_files(search: Callable[[str], T], files: Sequence[str]) -> list[T]:
+    workers = len(files) // _FILES_PER_WORKER if CAN_FORK else 0
+    return map_in_processes(search, files, workers + 1, meanwhile=_load_ahead)
+
+
 _MARKERS = [rule.marker.encode() for rule in RULES]
 _COMMON = b"_polic" if all(b"_polic" in marker for marker in _MARKERS) else b""  # Grant types contain `_polic` too.
-_SEARCH = Search(_MARKERS, may_hold_loose_grant, INCOMPLETE_NAME, partial(map_beside, _load_ahead), _COMMON)
+_SEARCH = Search(_MARKERS, may_hold_loose_grant, INCOMPLETE_NAME, _search_files, _COMMON)
 
 
 def migrate(
@@ -135,12 +144,13 @@ def _run_folders(
     frozen: set[Path] = set()
     failed: set[Path] = set()
     while pending:
-        hcl.parse("")  # Loads the parser once for all workers.
+        _load_ahead()  # Once for all workers
         attempt = partial(_attempt, codebase, Reach(selection, failed), frozen, options, writing)
-        order = _work_order(codebase, pending)
-        results = dict(zip(order, map_in_processes(partial(_with_inspection, inspector, attempt), order), strict=True))
+        job = partial(_run_batch, inspector, attempt)
+        done = map_in_processes(job, _batches(codebase, pending), len(pending) // _FOLDERS_PER_PROCESS)
+        results = dict(chain(*done))
         for folder in pending:
-            found, result = results[folder]
+            result, found = results[folder]
             if inspector:
                 inspector.keep(found)
             runs.pop(folder, None)
@@ -199,24 +209,25 @@ def _sharing_folders(runs: Sequence[FolderRun]) -> list[list[FolderRun]]:
     return [[runs[position] for position in sorted(group)] for group in sorted(groups, key=min)]
 
 
-def _work_order(codebase: Codebase, folders: Sequence[Path]) -> list[Path]:
-    """Puts the largest folders at the two ends, where work starts, so that all processes finish together.
+def _batches(codebase: Codebase, folders: Sequence[Path]) -> list[list[Path]]:
+    """Groups the folders for the processes, the largest first so that all finish together.
 
-    A folder stays beside those below it, so that one process loads what they have in common.
+    A folder goes with those below it, so that one process loads what they have in common.
     """
-    groups: list[list[Path]] = []
+    batches: list[list[Path]] = []
     for folder in sorted(folders):
-        if groups and folder.is_relative_to(groups[-1][0]):
-            groups[-1].append(folder)
+        if batches and len(batches[-1]) < _FOLDERS_PER_BATCH and folder.is_relative_to(batches[-1][0]):
+            batches[-1].append(folder)
         else:
-            groups.append([folder])
-    groups.sort(key=lambda group: sum(map(codebase.scan.file_count, group)), reverse=True)
-    return [*chain(*groups[1::2]), *reversed([*chain(*groups[::2])])]
+            batches.append([folder])
+    return sorted(batches, key=lambda batch: sum(map(codebase.scan.file_count, batch)), reverse=True)
 
 
-def _with_inspection(inspector: Inspector[Any] | None, attempt: Callable[[Path], T], folder: Path) -> tuple[Any, T]:
-    result = attempt(folder)
-    return inspector.look_at(folder) if inspector else None, result
+def _run_batch(
+    inspector: Inspector[Any] | None, attempt: Callable[[Path], T], folders: Sequence[Path]
+) -> list[tuple[Path, tuple[T, Any]]]:
+    """Each folder, with the result of migrating it and what the inspector finds there."""
+    return [(folder, (attempt(folder), inspector.look_at(folder) if inspector else None)) for folder in folders]
 
 
 def _attempt(

@@ -1,61 +1,73 @@
 """Runs a job on many items in several processes, of which this one is one."""
 
+from __future__ import annotations
+
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from contextlib import ExitStack
+from math import ceil
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+    from multiprocessing.synchronize import Lock
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_ITEMS_PER_PROCESS = 6  # With fewer, starting a worker costs more than it saves.
-_FILES_PER_WORKER = 1000
-_FILES_PER_BATCH = 150  # A worker reserves three batches, so this process would wait for large ones at the end.
-_CAN_FORK = sys.platform == "linux"  # Only there is it safe. A forked worker starts with all that is loaded.
+CAN_FORK = sys.platform == "linux"  # Only there is it safe. A forked worker starts with all that is loaded.
 _MOST_PROCESSES = 4  # Each holds a module in memory.
-_job: Callable[[Any], Any]  # In a worker: what it does with each item. It keeps its caches from one to the next.
+_MOST_BATCHES = 64  # Each has a lock, which on macOS is an open file.
 
 
-def map_in_processes(job: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    """Runs `job` on each item, on several cores, and returns the results in order. `job` must be fit for pickling.
-
-    Workers start at the first item and this process at the last. A job's exception, or a worker's death, is raised
-    here.
-    """
-    return _shared_out(job, items, min(_cores(), len(items) // _ITEMS_PER_PROCESS) - 1, 1 + len(items) // 256)
-
-
-def map_beside(own_work: Callable[[], None], job: Callable[[T], R], files: Sequence[T]) -> list[R]:
-    """Like `map_in_processes`, for a job as light as searching a file.
-
-    This process calls `own_work` while the workers begin. With too few files for workers, `own_work` is not called.
-    """
-    workers = min(_cores() - 1, len(files) // _FILES_PER_WORKER) if _CAN_FORK else 0
-    return _shared_out(job, files, workers, _FILES_PER_BATCH, own_work)
-
-
-def _shared_out(
-    job: Callable[[T], R], items: Sequence[T], workers: int, batch_size: int, own_work: Callable[[], None] | None = None
+def map_in_processes(
+    job: Callable[[T], R], items: Sequence[T], processes: int, meanwhile: Callable[[], None] = lambda: None
 ) -> list[R]:
-    """Hands all batches to a pool. Then, from the last, this process does those that no worker has begun."""
-    if workers < 1:
-        return list(map(job, items))
-    from concurrent.futures import ProcessPoolExecutor  # Slow to import.
-    from multiprocessing import get_context
+    """Runs `job` on each item, in at most that many processes, and returns the results in order.
 
-    sys.setswitchinterval(0.0005)  # Or a worker waits while this process is too busy to hand it a batch.
-    batches = [items[start : start + batch_size] for start in range(0, len(items), batch_size)]
-    pool = ProcessPoolExecutor(workers, get_context("fork" if _CAN_FORK else "spawn"), _take_job, (job,))
-    try:
-        futures = [pool.submit(_do_job, batch) for batch in batches]
-        if own_work:
-            own_work()
-        own = {n: list(map(job, batches[n])) for n in reversed(range(len(batches))) if futures[n].cancel()}
-        return [result for n, future in enumerate(futures) for result in (own[n] if n in own else future.result())]
-    finally:
-        pool.shutdown(cancel_futures=True)
+    A process that is free takes the next items, so the slowest should come first. If there are workers, this process
+    calls `meanwhile` while they begin. `job` must be fit for pickling. A worker that fails prints why, and
+    ChildProcessError is raised here.
+    """
+    processes = min(processes, len(items), _cores())
+    if processes < 2:
+        return list(map(job, items))
+    import multiprocessing  # Slow to import.
+
+    context = multiprocessing.get_context("fork") if CAN_FORK else multiprocessing.get_context("spawn")
+    size = ceil(len(items) / _MOST_BATCHES)
+    batches = [_Batch(start, items[start : start + size], context.Lock()) for start in range(0, len(items), size)]
+    with ExitStack() as at_the_end:
+        receivers = []
+        for _ in range(processes - 1):
+            receiver, sender = context.Pipe(duplex=False)
+            with sender:  # Once only the worker has this end, its death ends the pipe.
+                worker = context.Process(target=_work, args=(job, batches, sender))
+                worker.start()
+            at_the_end.callback(worker.kill)
+            receivers.append(at_the_end.enter_context(receiver))
+        meanwhile()
+        done = _do_unclaimed(job, batches)
+        try:
+            for receiver in receivers:
+                done |= receiver.recv()
+        except EOFError:
+            raise ChildProcessError("a worker process ended before its work was done") from None
+    return [result for batch in batches for result in done[batch.start]]
+
+
+class _Batch(Generic[T]):
+    """Neighbouring items. They belong to the process that takes the lock, which is never released."""
+
+    def __init__(self, start: int, items: Sequence[T], lock: Lock) -> None:
+        self.start, self.items, self.lock = start, items, lock
+
+
+def _do_unclaimed(job: Callable[[T], R], batches: Sequence[_Batch[T]]) -> dict[int, list[R]]:
+    return {batch.start: list(map(job, batch.items)) for batch in batches if batch.lock.acquire(block=False)}
 
 
 def _cores() -> int:
@@ -64,12 +76,11 @@ def _cores() -> int:
     return min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, _MOST_PROCESSES)
 
 
-def _take_job(job: Callable[[Any], Any]) -> None:
-    global _job
-    _job = job
+def _work(job: Callable[[T], R], batches: Sequence[_Batch[T]], results: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Not a handler that came with the fork
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    results.send(_do_unclaimed(job, batches))
 
 
 def _end_with_parent() -> None:
@@ -79,7 +90,3 @@ def _end_with_parent() -> None:
     if parent := parent_process():
         parent.join()
         os._exit(1)
-
-
-def _do_job(batch: Sequence[object]) -> list[Any]:
-    return list(map(_job, batch))

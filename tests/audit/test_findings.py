@@ -162,7 +162,7 @@ WITH_WORKERS = """
 import sys
 from tfmigrate_iam.rewrite import workers
 workers._cores = lambda: int(sys.argv[1])
-workers._CAN_FORK &= sys.argv[2] == "fork"
+workers.CAN_FORK &= sys.argv[2] == "fork"
 from tfmigrate_iam.cli.main import main
 main(["audit", "--format=json"])
 """

@@ -23,19 +23,22 @@ def test_many_modules_give_the_same_result_in_parallel(tmp_path):
     assert "broken/main.tf:6:1" in done.stderr
 
 
-@pytest.mark.parametrize(("failure", "said"), [("os._exit(9)", "BrokenProcessPool"), ("1 / 0", "ZeroDivisionError")])
+@pytest.mark.parametrize(("failure", "said"), [("os._exit(9)", "ChildProcessError"), ("1 / 0", "ZeroDivisionError")])
 def test_the_failure_of_a_worker_is_not_swallowed(failure, said):
     script = f"""
-import os, time
+import os
 from tfmigrate_iam.rewrite.workers import map_in_processes
 os.sched_getaffinity = lambda _: {{0, 1}}
 parent = os.getpid()
 def job(number):
-    time.sleep(0.002)  # Or this process could finish all before a worker begins.
     return number if os.getpid() == parent else {failure}
-map_in_processes(job, range(600))
+def wait_for_the_worker():
+    os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
+map_in_processes(job, range(600), 2, meanwhile=wait_for_the_worker)
 """
-    assert said in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert said in done.stderr
 
 
 @pytest.mark.parametrize("signal_name", ["SIGTERM", "SIGKILL"])
@@ -46,10 +49,10 @@ from tfmigrate_iam.rewrite.workers import map_in_processes
 os.sched_getaffinity = lambda _: {{0, 1, 2}}
 parent = os.getpid()
 def job(number):
-    if os.getpid() != parent and number == 0:
+    if os.getpid() != parent:
         os.kill(parent, signal.{signal_name})
     time.sleep(120)
-map_in_processes(job, range(60))
+map_in_processes(job, range(60), 3)
 """
     # This returns only once no process holds the output open.
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
