@@ -122,7 +122,7 @@ def with_comments_above(declaration: Declaration) -> str:
 
 
 def _start_with_comments(declaration: Declaration) -> int:
-    comments = hcl.lead_comments(declaration.file.text, declaration.start)
+    comments = declaration.lead_comments
     return comments[0].start if comments else declaration.start
 
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, lru_cache
 from io import FileIO
 from pathlib import Path
@@ -37,6 +38,8 @@ READ_PATTERNS = (
 
 _READ_BINARY = os.O_RDONLY | getattr(os, "O_BINARY", 0)  # Only Windows has that flag.
 _SEEMING_ADDRESS = re.compile(r"(?<![\w.-])(?:resource\.)?(data\.|)([a-z][\w-]*+)\s*+\.\s*+([\w-]++)")
+_GAP = r"(?>(?:\s|/\*.*?\*/)*)"
+_NEXT_NAME = re.compile(rf"{_GAP}\.{_GAP}([\w-]+)")
 _SOURCE = re.compile(r'source(?<!\wsource)\s*=\s*(?:"([^"\\$%]+)")?')
 
 MetaArgument = Literal["count", "for_each", "enabled"]
@@ -88,13 +91,13 @@ class SourceFile:
         self._parsed: dict[str, _Parsed] = {}  # By a block's text. Shared with later versions, where most blocks recur.
         self.formatted: set[str] = set()  # Blocks as the formatter gave them. Shared in the same way.
         self._has_word: dict[str, bool] = {}
-        self._blocks: dict[tuple[str, str], list[Declaration]] = {}
+        self._mentions: dict[str, dict[str, dict[Declaration, None]]] = {}
         self.path = path
         self.name = name or path.name
         self.text = text
         self.read_only = read_only
-        self.is_json = path.suffix == ".json"
-        self.is_test = path.name.endswith(TEST_SUFFIXES)
+        self.is_json = str(path).endswith(".json")
+        self.is_test = str(path).endswith(TEST_SUFFIXES)
         self.is_override = f"_{self.name.removesuffix('.json').rpartition('.')[0]}".endswith("_override")
 
     def as_read_only(self, read_only: WhyReadOnly) -> "SourceFile":
@@ -129,13 +132,20 @@ class SourceFile:
         return [Declaration(self, o.type, o.labels, o.start, text[o.start : o.end]) for o in outlines if o.is_block]
 
     def blocks(self, type: str, containing: str) -> "list[Declaration]":
-        if (type, containing) not in self._blocks:
-            may_have_some = "declarations" in vars(self) or (self.has(containing or type) and self.has(type))
-            found = self.declarations if may_have_some else ()
-            self._blocks[type, containing] = [
-                block for block in found if block.type == type and containing in block.text
-            ]
-        return self._blocks[type, containing]
+        """The blocks of this type whose text holds `containing`. The file is skimmed only if it may have one."""
+        if "declarations" not in vars(self) and not (self.has(containing or type) and self.has(type)):
+            return []
+        return [block for block in self.declarations if block.type == type and containing in block.text]
+
+    def mentions(self, kind: str) -> "Mapping[str, Collection[Declaration]]":
+        """For each name, the blocks whose text seems to hold `kind.name`."""
+        if kind not in self._mentions:
+            index: dict[str, dict[Declaration, None]] = {}
+            for block in self.declarations if kind in self.text else ():
+                for name in _names_after(kind, block.text) if kind in block.text else ():
+                    index.setdefault(name, {})[block] = None
+            self._mentions[kind] = index
+        return self._mentions[kind]
 
     @cached_property
     def starts(self) -> list[int]:
@@ -158,6 +168,15 @@ class SourceFile:
             hcl.validate(self.text)
         except hcl.ParseError as error:
             raise InputError.from_syntax(self.path, error) from None
+
+
+def _names_after(kind: str, text: str) -> Iterator[str]:
+    """The name of each `kind.name` in the text."""
+    # `find` is quicker than compiling a pattern for each kind.
+    offset = -1
+    while (offset := text.find(kind, offset + 1)) >= 0:
+        if match := _NEXT_NAME.match(text, offset + len(kind)):
+            yield match[1]
 
 
 @lru_cache(maxsize=4096)
@@ -267,6 +286,15 @@ class Declaration:
     def parts(self) -> "tuple[Declaration, ...]":
         """The blocks that Terraform merges into this one, as they are written."""
         return (self,)
+
+    @property
+    def lead_comments(self) -> list[hcl.Comment]:
+        """The comments directly above the block, with their offsets in the file."""
+        # Only the text from the previous block on is lexed, because the file may be long.
+        position = bisect_left(self.file.starts, self.start)
+        origin = self.file.starts[position - 1] if position else 0
+        found = hcl.lead_comments(self.file.text[origin : self.start], self.start - origin)
+        return [hcl.Comment(origin + start, origin + end, text) for start, end, text in found]
 
     def line(self, node: hcl.Node | None = None) -> int:
         return self.file.line_at(self.start + (node.start if node and not self.file.is_json else 0))

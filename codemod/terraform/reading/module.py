@@ -1,9 +1,8 @@
 """One folder of configuration, as one engine reads it. Everything is found on demand."""
 
 import re
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +15,6 @@ _UNIQUE_TYPES = ("resource", "data", "module", "variable", "output")
 # These name addresses without depending on them.
 BOOKKEEPING_TYPES = ("moved", "removed")
 _ASSIGNED = re.compile(r"[\n{/][ \t]*+([\w-]++)[ \t]*+[=/]")
-_GAP = r"(?>(?:\s|/\*.*?\*/)*)"
-_NEXT_NAME = re.compile(rf"{_GAP}\.{_GAP}([\w-]+)")
 
 
 class Symbol(NamedTuple):
@@ -47,6 +44,7 @@ class Module:
     def __init__(self, folder: Path, files: Sequence[SourceFile]) -> None:
         self.folder = folder
         self.files = tuple(files)
+        self._blocks: dict[tuple[str, str], list[Declaration]] = {}
         self._mentions: dict[str, dict[str, list[Declaration]]] = {}
         self._uses: dict[Declaration, dict[str, list[tuple[Symbol, Reference]]]] = {}
 
@@ -57,12 +55,14 @@ class Module:
         """Itself if the files are its own, so that what is cached about it still serves."""
         return self if tuple(files) == self.files else Module(self.folder, files)
 
-    def blocks(self, type: str, containing: str = "") -> Iterator[Declaration]:
+    def blocks(self, type: str, containing: str = "") -> Sequence[Declaration]:
         """Top-level blocks outside test files, with overrides merged. Files without `containing` are not skimmed."""
-        found = (block for file in self.files if not file.is_test for block in file.blocks(type, containing))
-        if not self._has_overrides or type not in _UNIQUE_TYPES:
-            return found
-        return iter(dict.fromkeys(self._merged.get(block, block) for block in found))
+        if (type, containing) not in self._blocks:
+            found = [block for file in self.files if not file.is_test for block in file.blocks(type, containing)]
+            if self._has_overrides and type in _UNIQUE_TYPES:
+                found = list(dict.fromkeys(self._merged.get(block, block) for block in found))
+            self._blocks[type, containing] = found
+        return self._blocks[type, containing]
 
     @cached_property
     def _has_overrides(self) -> bool:
@@ -107,7 +107,7 @@ class Module:
         return block.value(name) if block else None
 
     def local_value(self, address: str) -> hcl.Expression | None:
-        symbol = self.symbol(address)
+        symbol = self.symbol(address) if address.startswith("local.") else None
         return symbol.node.value if symbol and isinstance(symbol.node, hcl.Attribute) else None
 
     def meta_argument(self, address: str) -> MetaArgument | None:
@@ -143,25 +143,13 @@ class Module:
         """The blocks whose text seems to name `address`."""
         kind, name = address.split(".")[-2:]
         if kind not in self._mentions:
-            self._mentions[kind] = self._find_mentions(kind)
+            index: dict[str, list[Declaration]] = defaultdict(list)
+            for file in self.files:
+                for word, blocks in file.mentions(kind).items():
+                    # An override block is not merged into its base here, because the address is in its own text.
+                    index[word] += blocks if file.is_override else map(self._merged.get, blocks, blocks)
+            self._mentions[kind] = index
         return self._mentions[kind].get(name, [])
-
-    def _find_mentions(self, kind: str) -> dict[str, list[Declaration]]:
-        index: dict[str, dict[Declaration, None]] = defaultdict(dict)
-        for file in self.files:
-            if file.is_json and file.has(kind):  # Its blocks are translated, so the file's offsets say nothing.
-                for declaration in file.declarations:
-                    for _, name in _names_after(kind, declaration.text):
-                        index[name][declaration] = None
-            elif file.has(kind):
-                for offset, name in _names_after(kind, file.text):
-                    if position := bisect_right(file.starts, offset):
-                        index[name][file.declarations[position - 1]] = None
-        # An override block is not merged into its base here, because the address is in its own text.
-        return {
-            name: [block if block.file.is_override else self._merged.get(block, block) for block in blocks]
-            for name, blocks in index.items()
-        }
 
     def uses(self, address: str, within: Callable[[Declaration], object] = bool) -> list[tuple[Symbol, Reference]]:
         """Every reference to `address`, with what holds it. The blocks that `within` rejects are not parsed."""
@@ -193,12 +181,3 @@ class Module:
     def _tests_this(run: hcl.Block) -> bool:
         sources = (text_of(source.value) for block in run.blocks("module") if (source := block.attribute("source")))
         return all(source in (".", "./", "./.") for source in sources)
-
-
-def _names_after(kind: str, text: str) -> Iterator[tuple[int, str]]:
-    """The offset and the name of each `kind.name` in the text."""
-    # `find` is quicker than compiling a pattern for each kind.
-    offset = -1
-    while (offset := text.find(kind, offset + 1)) >= 0:
-        if match := _NEXT_NAME.match(text, offset + len(kind)):
-            yield offset, match[1]
