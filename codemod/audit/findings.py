@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..iam.catalog import INLINE_POLICY, MANAGED_POLICY_ARNS, OLD_ATTACHMENT, PRINCIPAL_LISTS, PRINCIPAL_TYPES, ROLE
-from ..iam.fights import policies_of
+from ..iam.claims import policies_of
 from ..iam.grants import grants_of
 from ..rewrite.exemptions import MARK, is_download_opted_out, is_module_opted_out, is_opted_out
 from ..rewrite.module_run import in_scope

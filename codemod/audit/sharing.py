@@ -12,7 +12,7 @@ from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 
-from ..iam.fights import POLICY_MARKER, attaching_blocks, plain_policy, policies_of
+from ..iam.claims import POLICY_MARKER, attaching_blocks, plain_policy, policies_of
 from ..iam.names import IamNames, RemoteOutput, ResourceName
 from ..iam.sameness import AWS_ACCOUNT, Spelling, spellings_of
 from ..terraform.analysis import ANY, Entered, Scope

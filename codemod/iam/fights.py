@@ -8,37 +8,29 @@ migration gives them back. All of this is judged on the code as it is deployed, 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from heapq import merge
-from itertools import islice
+from itertools import filterfalse, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from .. import hcl
 from ..expressions import as_reference, descendants, free_names, is_call, is_managed, references, step_name
-from ..terraform.analysis import ANY, EMPTY, KEYS, Entered, Scope, ScopedValue, repetition_of, trace, upstream
+from ..terraform.analysis import ANY, KEYS, Entered, Scope, ScopedValue, repetition_of, upstream
 from ..terraform.analysis.instances import exclude_each_other, may_have_several
-from ..terraform.analysis.value_types import is_blank_at_times
 from ..terraform.reading import Codebase, Declaration, Module, ModuleCall, in_a_cycle, remembered, remembered_for_good
 from ..terraform.reading.deployed import DeployedCodebase, as_deployed
 from ..terraform.reading.environments import environments_of
-from .catalog import GRANT_TYPES, MANAGED_POLICY_ARNS, OLD_ATTACHMENT, ROLE, Principal, RoleArgument
+from .catalog import MANAGED_POLICY_ARNS, OLD_ATTACHMENT, ROLE, RoleArgument
+from .claims import Claim, ClaimIndex, attaching_blocks, attaching_by_address, managed_grants, policies_in
 from .grants import Grant, compare_accounts, grants_of
-from .names import IamName, IamNames, NameTemplate, RemoteOutput, ResourceName, Unknown, names_of
+from .names import IamName, NameTemplate, ResourceName, Unknown, names_of
 from .role_grants import revoked_by, standalone_grants
-from .sameness import NameIndex, Sameness, Spelling, relatives_naming, shared_spellings, spellings_of
+from .sameness import NameIndex, Sameness, Spelling, shared_spellings, spellings_of
 
-POLICY_MARKER = "policy_arn"  # Every argument that attaches a managed policy has this in its name.
-_ATTACHING_TYPES = {OLD_ATTACHMENT, ROLE, *(name for name, type in GRANT_TYPES.items() if not type.is_inline)}
 # The search for the other side of a fight stops at this many blocks, so that many attachments of one policy are not
 # compared in pairs. It is one more than a report lists.
 ENOUGH_BLOCKS = 11
 _MOST_ROUTES = 200  # Chains of calls to one module. Their number can grow exponentially with the depth of the calls.
-_ADDRESS = attrgetter("address")
-# An ARN that is written out, or that of a policy which the same module creates
-_PLAIN_POLICY = re.compile(
-    r'(?m)^\s*policy_arn\s*=\s*(?:"(?P<arn>arn:[^"$%\\]*)"|(?P<address>aws_iam_policy\.[\w-]+)(?:\[[^\]\n]*\])?\.arn)\s*$'
-)
 
 
 class Fight(NamedTuple):
@@ -62,45 +54,18 @@ class Fight(NamedTuple):
         return self.kind not in ("victim", "role") and not self.is_dormant
 
 
-class Claim(NamedTuple):
-    """The managed policies that one block attaches, and to whom.
-
-    A claim holds no syntax tree, so it can be kept after its module is dropped from memory.
-    """
-
-    folder: Path
-    address: str
-    policies: IamNames
-    principals: frozenset[tuple[Principal, IamName] | None]  # None stands for any that `_fixed_principal` cannot name.
-
-    @staticmethod
-    def of(codebase: Codebase, grants: Sequence[Grant]) -> "Claim":
-        """The claim that the grants make. There must be at least one grant, and all must be of one block."""
-        principals = frozenset(_fixed_principal(codebase, grant) for grant in grants)
-        return Claim(grants[0].module.folder, grants[0].block.address, _policies(codebase, grants), principals)
-
-    @property
-    def has_fixed_names(self) -> bool:
-        """Whether each principal's name is a constant, so that all copies of the block list the same names."""
-        return all(principal and isinstance(principal[1], str) for principal in self.principals)
-
-    def covers(self, other: "Claim") -> bool:
-        """Whether this block is sure to list every principal of the other, and so takes the policy from none."""
-        return None not in other.principals and other.principals <= self.principals
-
-
 def fights_of(whole: Codebase, module: Module, attachment: Declaration) -> list[Fight]:
     """Every fight of an old attachment. Grants that it takes its policy from are sought only in its own module."""
     codebase, scope = as_deployed(whole), Scope(module, attachment)
-    grants = _managed_grants(scope)
+    grants = managed_grants(scope)
     if not grants or codebase.is_never_deployed(module.folder):
         return []
     own = Claim.of(codebase, grants)
-    victims = (claim for claim in _claims_beside(codebase, module, own) if not own.covers(claim))
+    beside = _claims_beside(codebase, module.folder).meeting(own.policies)
     found = [
         Fight("attachment", rivals_of(codebase, grants)),
         Fight("role", tuple(role for grant in grants for role in _roles_revoking(codebase, grant))),
-        Fight("victim", _sharing(codebase, scope, own, victims)),
+        Fight("victim", _sharing(codebase, scope, own, filterfalse(own.covers, beside))),
     ]
     return [*(fight for fight in found if fight.blocks), *_fights_between_copies(codebase, scope, grants, own)]
 
@@ -108,7 +73,7 @@ def fights_of(whole: Codebase, module: Module, attachment: Declaration) -> list[
 def fights_between_copies(whole: Codebase, module: Module, attachment: Declaration) -> list[Fight]:
     """The fights of an old attachment with itself: in other calls, other instances or other environments."""
     codebase, scope = as_deployed(whole), Scope(module, attachment)
-    grants = _managed_grants(scope)
+    grants = managed_grants(scope)
     if not grants or codebase.is_never_deployed(module.folder):
         return []
     return _fights_between_copies(codebase, scope, grants, Claim.of(codebase, grants))
@@ -131,31 +96,10 @@ def victims_of(whole: Codebase, module: Module, attachment: Declaration) -> Iter
     The codebase's scan must have marked the files that hold POLICY_MARKER.
     """
     codebase, scope = as_deployed(whole), Scope(module, attachment)
-    if (grants := _managed_grants(scope)) and not codebase.is_never_deployed(module.folder):
+    if (grants := managed_grants(scope)) and not codebase.is_never_deployed(module.folder):
         own = Claim.of(codebase, grants)
-        claims = (claim for claim in _claims_on(codebase, own.policies) if not own.covers(claim))
+        claims = (claim for claim in _all_claims(codebase).meeting(own.policies) if not own.covers(claim))
         yield from (block for claim in claims for block in _sharing(codebase, scope, own, [claim]))
-
-
-@remembered
-def _claims_on(codebase: DeployedCodebase, policies: IamNames) -> list[Claim]:
-    return _all_claims(codebase).meeting(policies)
-
-
-@remembered_for_good
-def _all_claims(codebase: DeployedCodebase) -> NameIndex[Claim]:
-    return _index_of_claims(codebase, lambda folder: attaching_blocks(codebase, codebase.module(folder)))
-
-
-def _index_of_claims(codebase: DeployedCodebase, blocks_in: Callable[[Path], list[Declaration]]) -> NameIndex[Claim]:
-    """The claims of the blocks that `blocks_in` finds in each marked folder."""
-
-    def claims_in(folder: Path) -> list[Claim]:
-        return list(_claims_of(codebase, (Scope(codebase.module(folder), block) for block in blocks_in(folder))))
-
-    folders = map(Path, sorted(codebase.scan.marked))
-    claims = (claim for folder in folders for claim in codebase.despite_errors(partial(claims_in, folder)) or ())
-    return NameIndex((claim.policies, claim) for claim in claims)
 
 
 def fights_of_role(whole: Codebase, role: Scope, argument: RoleArgument) -> list[Fight]:
@@ -164,7 +108,7 @@ def fights_of_role(whole: Codebase, role: Scope, argument: RoleArgument) -> list
     if standalone_grants(whole, role, argument.standalone_types, True):
         revoked = revoked_by(as_deployed(whole), role, argument)
         victims = tuple(found.block for found, sameness in revoked if sameness == Sameness.TODAY)
-    listed = [] if argument.grant.is_inline else _managed_grants(role)
+    listed = [] if argument.grant.is_inline else managed_grants(role)
     fights = Fight("victim", victims), Fight("attachment", rivals_of(whole, listed) if listed else ())
     return [fight for fight in fights if fight.blocks]
 
@@ -172,8 +116,9 @@ def fights_of_role(whole: Codebase, role: Scope, argument: RoleArgument) -> list
 def rivals_of(whole: Codebase, grants: Sequence[Grant]) -> tuple[Declaration, ...]:
     """The old attachments, anywhere in the codebase, that take their policy from one of these grants of one block."""
     codebase, scope = as_deployed(whole), grants[0].principal.scope
-    index = None if codebase.is_never_deployed(scope.module.folder) else _old_attachments(codebase)
-    if not index or not (claims := index.meeting(_policies(codebase, grants))):
+    if codebase.is_never_deployed(scope.module.folder) or not (index := _old_attachments(codebase)):
+        return ()
+    if not (claims := index.meeting(policies_in(codebase, grants))):
         return ()
     own = Claim.of(codebase, grants)
     return _sharing(codebase, scope, own, (claim for claim in claims if not claim.covers(own)))
@@ -182,61 +127,16 @@ def rivals_of(whole: Codebase, grants: Sequence[Grant]) -> tuple[Declaration, ..
 def others_attaching(whole: Codebase, module: Module, attachment: Declaration) -> tuple[Declaration, ...]:
     """The other blocks that attach an old attachment's policy to anyone, in the modules that are applied with it."""
     codebase, scope = as_deployed(whole), Scope(module, attachment)
-    if not (grants := _managed_grants(scope)):
+    if not (grants := managed_grants(scope)):
         return ()
     own = Claim.of(codebase, grants)
-    relatives = relatives_naming(codebase, module.folder, _policies_in, own.policies, Sameness.TODAY)
-    indexes = (_claims_in(codebase, found) for found in (codebase.module(module.folder), *relatives))
-    return _sharing(codebase, scope, own, (claim for index in indexes for claim in index.meeting(own.policies)))
+    claims = _claims_below(codebase, *codebase.family_heads(module.folder)).meeting(own.policies)
+    related = (claim for claim in claims if _is_relative(codebase, module.folder, claim.folder))
+    return _sharing(codebase, scope, own, related)
 
 
-def attaching_blocks(codebase: Codebase, module: Module) -> list[Declaration]:
-    """The resources that seem to attach a managed policy, unparsed."""
-    blocks = [] if codebase.is_never_deployed(module.folder) else module.blocks("resource", POLICY_MARKER)
-    return [block for block in blocks if block.resource_type in _ATTACHING_TYPES]
-
-
-def plain_policy(block: Declaration) -> re.Match[str] | None:
-    """The block's one policy, if its text alone shows it: the match has an `arn`, or a policy resource's `address`."""
-    has_one = block.text.count(POLICY_MARKER) == len(block.parts) == 1
-    return _PLAIN_POLICY.search(block.text) if has_one else None
-
-
-def policies_of(codebase: Codebase, scope: Scope) -> IamNames:
-    """The managed policies that the block which owns the scope attaches."""
-    return _policies(codebase, _managed_grants(scope))
-
-
-def _policies(codebase: Codebase, grants: Sequence[Grant]) -> IamNames:
-    values = {grant.policy for grant in grants if grant.policy}
-    return frozenset(name for value in values for name in names_of(codebase, value))
-
-
-def _claims_of(codebase: Codebase, scopes: Iterable[Scope]) -> Iterator[Claim]:
-    """A claim for each of the blocks that attaches a managed policy."""
-    return (Claim.of(codebase, grants) for grants in map(_managed_grants, scopes) if grants)
-
-
-def _managed_grants(scope: Scope) -> list[Grant]:
-    assert scope.owner
-    return [] if repetition_of(scope.owner).is_switched_off else [g for g in grants_of(scope) if not g.is_inline]
-
-
-def _fixed_principal(codebase: Codebase, grant: Grant) -> tuple[Principal, IamName] | None:
-    """The kind and name of a grant's principal if every copy of the block has the same one, or else None.
-
-    A principal whose name is not a constant is given as its resource, if that is a single object.
-    """
-    names = names_of(codebase, grant.principal)
-    if grant.principal.path or len(names) != 1 or is_blank_at_times(trace(codebase, grant.principal), EMPTY):
-        return None
-    (name,) = names
-    if isinstance(name, ResourceName):
-        spelled = [text for text in name.spelled if not isinstance(text, RemoteOutput)]
-        if len(spelled) == 1 and isinstance(spelled[0], str):
-            return grant.kind, spelled[0]
-        return (grant.kind, name) if name.is_one_object else None
-    return (grant.kind, name) if isinstance(name, str) else None
+def _is_relative(codebase: Codebase, folder: Path, other: Path) -> bool:
+    return other == folder or codebase.module(other) in codebase.family(folder)
 
 
 def _sharing(codebase: Codebase, scope: Scope, own: Claim, claims: Iterable[Claim]) -> tuple[Declaration, ...]:
@@ -249,7 +149,7 @@ def _sharing(codebase: Codebase, scope: Scope, own: Claim, claims: Iterable[Clai
     found = []
     for claim in claims:
         is_beside = claim.folder == own.folder
-        other = _attaching_by_address(codebase, codebase.module(claim.folder)).get(claim.address)
+        other = attaching_by_address(codebase, codebase.module(claim.folder)).get(claim.address)
         if other is None or (is_beside and (claim.address == own.address or exclude_each_other(module, block, other))):
             continue
         # Through another provider, an ARN that leaves its account open is another account's policy.
@@ -261,73 +161,45 @@ def _sharing(codebase: Codebase, scope: Scope, own: Claim, claims: Iterable[Clai
     return tuple(found)
 
 
-@remembered
-def _attaching_by_address(codebase: Codebase, module: Module) -> dict[str, Declaration]:
-    """The module's resources that attach a managed policy, by address.
-
-    Unlike `Module.declared`, this reads no file without a grant, so an error in such a file stops no other module.
-    """
-    return {block.address: block for block in attaching_blocks(codebase, module)}
-
-
 def _names_its_account(spelling: Spelling) -> bool:
     return spelling.is_reference or spelling.account.isdecimal()
 
 
 @remembered
-def _claims_in(codebase: Codebase, module: Module) -> NameIndex[Claim]:
-    scopes = (Scope(module, block) for block in attaching_blocks(codebase, module))
-    return NameIndex((claim.policies, claim) for claim in _claims_of(codebase, scopes))
-
-
-def _policies_in(codebase: Codebase, module: Module) -> Iterable[IamNames]:
-    return _claims_in(codebase, module).names
-
-
-def _claims_beside(codebase: Codebase, module: Module, own: Claim) -> Iterator[Claim]:
-    """The module's claims on a policy of `own`, in the order of their addresses. Old attachments are left out."""
-    deployed = codebase.module(module.folder)
-    by_key, spellings = _plain_policies(codebase, deployed), spellings_of(own.policies)
-    keys = {None, *(spelling.key for spelling in spellings)}
-    blocks = merge(*(by_key.get(key, ()) for key in keys), key=_ADDRESS)
-    claims = (claim for block in blocks for claim in _claim_of(codebase, Scope(deployed, block)))
-    return (claim for claim in claims if shared_spellings(claim.policies, own.policies))
+def _claims_below(codebase: DeployedCodebase, *tops: Path) -> ClaimIndex:
+    """The claims in these modules and in all that they call."""
+    blocks = ((m.folder, block) for m in codebase.modules_below(*tops) for block in attaching_blocks(codebase, m))
+    return ClaimIndex(codebase, blocks)
 
 
 @remembered
-def _claim_of(codebase: Codebase, scope: Scope) -> list[Claim]:
-    return list(_claims_of(codebase, [scope]))
-
-
-@remembered
-def _plain_policies(codebase: Codebase, module: Module) -> dict[object, list[Declaration]]:
-    """The module's attaching blocks other than old attachments, by the `Spelling.key` of their policy.
-
-    Most blocks name their policy so plainly that the key can be read without parsing. The others are under None.
-    """
-    found: dict[object, list[Declaration]] = {}
-    for block in sorted(attaching_blocks(codebase, module), key=_ADDRESS):
-        if block.resource_type != OLD_ATTACHMENT:
-            plain = plain_policy(block)
-            key = plain and (
-                plain["arn"].rpartition("/")[2].lower() if plain["arn"] else (module.folder, plain["address"])
-            )
-            found.setdefault(key, []).append(block)
-    return found
+def _claims_beside(codebase: DeployedCodebase, folder: Path) -> ClaimIndex:
+    """The claims in one module, in the order of their addresses. Old attachments are left out."""
+    blocks = sorted(attaching_blocks(codebase, codebase.module(folder)), key=attrgetter("address"))
+    return ClaimIndex(codebase, ((folder, block) for block in blocks if block.resource_type != OLD_ATTACHMENT))
 
 
 @remembered_for_good
-def _old_attachments(codebase: DeployedCodebase) -> NameIndex[Claim] | None:
-    """The claims of all deployed old attachments in the codebase, or None if there are none."""
+def _all_claims(codebase: DeployedCodebase) -> ClaimIndex:
+    return _claims_in_marked_folders(codebase, lambda folder: attaching_blocks(codebase, codebase.module(folder)))
+
+
+@remembered_for_good
+def _old_attachments(codebase: DeployedCodebase) -> ClaimIndex:
+    """The claims of all deployed old attachments in the codebase."""
 
     def attachments_in(folder: Path) -> list[Declaration]:
         if not any(OLD_ATTACHMENT in codebase.read(Path(path)) for path in codebase.scan.marked[str(folder)]):
             return []
-        module = codebase.module(folder)
-        return [] if codebase.is_never_deployed(folder) else module.resources(OLD_ATTACHMENT)
+        return [] if codebase.is_never_deployed(folder) else codebase.module(folder).resources(OLD_ATTACHMENT)
 
-    index = _index_of_claims(codebase, attachments_in)
-    return index if index.names else None
+    return _claims_in_marked_folders(codebase, attachments_in)
+
+
+def _claims_in_marked_folders(codebase: DeployedCodebase, blocks_in: Callable[[Path], list[Declaration]]) -> ClaimIndex:
+    folders = map(Path, sorted(codebase.scan.marked))
+    found = ((folder, codebase.despite_errors(partial(blocks_in, folder)) or []) for folder in folders)
+    return ClaimIndex(codebase, ((folder, block) for folder, blocks in found for block in blocks))
 
 
 def _roles_revoking(codebase: Codebase, grant: Grant) -> Iterator[Declaration]:

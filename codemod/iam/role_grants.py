@@ -2,8 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -25,10 +24,8 @@ from .grants import Comparison, Grant, any_grant_to, compare_accounts, grants_of
 from .names import IamNames, RemoteOutput, ResourceName, Unknown, names_of
 from .sameness import (
     NameIndex,
-    NamesInModule,
     Sameness,
     compare_names,
-    relatives_naming,
     resemble,
     shared_spellings,
     spellings_of,
@@ -225,7 +222,9 @@ class _Search:
         index = _quoted_names(codebase.scan) if wanted else []
         spelling = {found for names, folders in index if not wanted.isdisjoint(names) for found in folders}
         unrelated = [codebase.module(Path(found)) for found in sorted(spelling - {str(folder)})]
-        relatives = relatives_naming(codebase, folder, _loose_role_names(self._type), self._names, Sameness.PERHAPS)
+        by_role = _modules_with_loose_grants(codebase, self._type, *codebase.family_heads(folder))
+        granting = set(by_role.meeting(self._names, Sameness.PERHAPS)) - {codebase.module(folder)}
+        relatives = [module for module in codebase.family(folder) if module in granting] if granting else []
         return list(dict.fromkeys([*relatives, *unrelated]))
 
     def _has_own_namesake(self, module: Module, names: IamNames) -> bool:
@@ -276,13 +275,12 @@ def _roles_in(codebase: Codebase, module: Module) -> NameIndex[Declaration]:
     return NameIndex((names_of(codebase, any_grant_to(Scope(module, role)).principal), role) for role in roles)
 
 
-@cache  # `relatives_naming` keeps an index for each function.
-def _loose_role_names(type: str) -> NamesInModule:
-    def names_in(codebase: Codebase, module: Module) -> Iterable[IamNames]:
-        may_have_some = str(module.folder) in codebase.scan.matching or not codebase.scan.contains(module.folder)
-        return _grants_in(codebase, module, type).loose.names if may_have_some else ()
-
-    return names_in
+@remembered
+def _modules_with_loose_grants(codebase: Codebase, type: str, *tops: Path) -> NameIndex[Module]:
+    """The modules at and below `tops`, by the names of the roles in their loose grants of this type."""
+    scan, modules = codebase.scan, codebase.modules_below(*tops)
+    likely = (module for module in modules if str(module.folder) in scan.matching or not scan.contains(module.folder))
+    return NameIndex((names, module) for module in likely for names in _grants_in(codebase, module, type).loose.names)
 
 
 @remembered_for_good

@@ -2,17 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 from itertools import chain, product
 from math import prod
-from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from ..expressions import Code, as_reference, fingerprint, step_name, substitute, unwrap, uses
 from ..terraform.analysis import ANY, ScopedValue
-from ..terraform.reading import Codebase, Module, remembered
+from ..terraform.reading import Codebase, remembered
 from .catalog import MANAGED_POLICY, PRINCIPAL_TYPES
 from .names import (
     ANYTHING,
@@ -310,27 +309,3 @@ class NameIndex(Generic[T]):
                 candidates.update(self._spelled_out)
         matching = (self._positions[theirs] for theirs in candidates if compare_names(names, theirs) >= at_least)
         return list(map(self._items.__getitem__, sorted(chain.from_iterable(matching))))
-
-
-# A function that picks names out of one module, such as those of the policies that it attaches
-NamesInModule = Callable[[Codebase, Module], Iterable[IamNames]]
-
-
-def relatives_naming(
-    codebase: Codebase, folder: Path, names_in: NamesInModule, names: IamNames, at_least: Sameness
-) -> list[Module]:
-    """The other modules that are applied with the folder's, and where `names_in` finds a match for `names`."""
-    tops = tuple(codebase.folders_above(folder)[1:]) or (folder,)
-    found = set(_modules_by_name(codebase, tops, names_in).meeting(names, at_least)) - {codebase.module(folder)}
-    return [module for module in codebase.family(folder) if module in found] if found else []
-
-
-@remembered
-def _modules_by_name(codebase: Codebase, tops: tuple[Path, ...], names_in: NamesInModule) -> NameIndex[Module]:
-    """The modules at and below `tops`, indexed by the names that `names_in` finds in each.
-
-    Modules with the same callers share this index. Otherwise each of a root's modules would search all the others.
-    """
-    return NameIndex(
-        (names, module) for module in codebase.modules_below(*tops) for names in names_in(codebase, module)
-    )

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from .. import hcl
 from ..iam.catalog import OLD_ATTACHMENT, PRINCIPAL_LISTS
-from ..iam.fights import attaching_blocks, fights_between_copies, policies_of, victims_of
+from ..iam.claims import attaching_blocks, policies_of
+from ..iam.fights import fights_between_copies, victims_of
 from ..iam.grants import Comparison, Grant, grants_of
 from ..iam.possible_values import possible_values
 from ..iam.role_grants import standalone_grants

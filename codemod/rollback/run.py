@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from .. import hcl
-from ..iam.fights import POLICY_MARKER
+from ..iam.claims import POLICY_MARKER
 from ..iam.role_grants import may_hold_loose_grant
 from ..notes import Note
 from ..rewrite.handover.added_files import IMPORTS, OUTPUTS

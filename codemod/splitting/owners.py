@@ -14,6 +14,7 @@ from ..expressions import Code, fingerprint
 from ..graphs import reachable
 from ..holds import Held, Risk
 from ..iam.catalog import OLD_ATTACHMENT, Principal, RoleArgument, grant_type
+from ..iam.claims import filing_keys, search_keys
 from ..iam.grants import Comparison, Grant, any_grant_to, grants_of, provider_of
 from ..iam.names import IamName, NameTemplate, ResourceName, names_of
 from ..iam.role_grants import Standalone, standalone_grants
@@ -83,8 +84,9 @@ def attachments_alike(construct: Construct, grant: Grant) -> list[Comparison]:
     the rules finds it as a standalone attachment.
     """
     codebase, own = construct.codebase, construct.declaration
-    index = _attachments(codebase, construct.module, grant.kind)
-    others = dict.fromkeys(other for key in _keys(codebase, grant) for other in index.get(key, ()))
+    policies = names_of(codebase, grant.policy) if grant.policy else frozenset()
+    indexes = [_attachments(codebase, construct.module, grant.kind, filed) for filed in search_keys(policies)]
+    others = dict.fromkeys(other for key in _keys(codebase, grant) for index in indexes for other in index.get(key, ()))
     alike = {}
     for other in sorted(others, key=lambda other: _place(other.block)):
         if other.block.resource_type != OLD_ATTACHMENT or _place(other.block) < _place(own):
@@ -100,13 +102,23 @@ def _place(declaration: Declaration) -> tuple[Path, int]:
 
 
 @remembered
-def _attachments(codebase: Codebase, module: Module, kind: Principal) -> dict[Hashable, list[Grant]]:
+def _attachments(codebase: Codebase, module: Module, kind: Principal, filed: Hashable) -> dict[Hashable, list[Grant]]:
+    """The grants of the attachments that are filed under one key, by their `_keys`."""
     index = defaultdict(list)
-    for block in (*module.resources(grant_type(kind).name), *module.resources(OLD_ATTACHMENT)):
+    for block in _filed_attachments(codebase, module, kind).get(filed, ()):
         for grant in grants_of(Scope(module, block)):
             for key in _keys(codebase, grant) if grant.kind == kind else ():
                 index[key].append(grant)
     return index
+
+
+@remembered
+def _filed_attachments(codebase: Codebase, module: Module, kind: Principal) -> dict[Hashable, list[Declaration]]:
+    filed = defaultdict(list)
+    for block in (*module.resources(grant_type(kind).name), *module.resources(OLD_ATTACHMENT)):
+        for key in filing_keys(module.folder, block):
+            filed[key].append(block)
+    return filed
 
 
 def _keys(codebase: Codebase, grant: Grant) -> Iterator[Hashable]:

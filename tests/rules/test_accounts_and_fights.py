@@ -226,3 +226,19 @@ def test_an_old_attachment_is_listed_only_while_it_has_the_role(tmp_path, roles)
     old = ATTACHMENT.replace('users      = ["ana"]', f"roles = {roles}")
     files = {"main.tf": PROVIDER + 'variable "on" {}\n' + ROLE + old}
     assert "if contains(coalesce(grant.roles, [])" in new_code(tmp_path, files, rules=("managed-policy-arns",))
+
+
+CREATED = 'resource "aws_iam_policy" "own" {\n  name   = "Deploy"\n  policy = "{}"\n}\n'
+BY_ARN, BY_REFERENCE = '"arn:aws:iam::111111111111:policy/team/deploy"', "aws_iam_policy.own.arn"
+
+
+@pytest.mark.parametrize(("own", "other"), [(BY_ARN, BY_REFERENCE), (BY_REFERENCE, BY_ARN)])
+def test_a_policy_is_the_same_by_its_arn_and_by_its_resource(tmp_path, own, other):
+    attachment = ATTACHMENT.replace(f'"{AUDIT}"', own)
+    standalone = f'resource "aws_iam_user_policy_attachment" "bo" {{\n  user = "bo"\n  policy_arn = {other}\n}}\n'
+    beside = outcome_of(tmp_path / "beside", {"main.tf": PROVIDER + CREATED + attachment + standalone})
+    assert [note.kind for note in beside.notes] == ["fight"]
+    rival = OTHER.replace(f'"{AUDIT}"', other)
+    assert fights(tmp_path / "rivals", {"main.tf": PROVIDER + CREATED + attachment + rival}) == 2
+    twin_grant = standalone.replace('user = "bo"', 'user = "ana"')
+    assert held_codes(tmp_path / "twins", {"main.tf": PROVIDER + CREATED + attachment + twin_grant}) == ["shared-grant"]

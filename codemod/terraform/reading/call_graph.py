@@ -148,6 +148,13 @@ class CallGraph(Memory):
         """This module first, and then its callers and all the modules that it or they call."""
         return self.modules_below(*self.folders_above(folder))
 
+    def family_heads(self, folder: Path) -> list[Path]:
+        """The folders at and below which the module's family lies. Modules with the same callers get the same list.
+
+        An index that is kept by this list is built once for a root, not once for each of the root's modules.
+        """
+        return self.folders_above(folder)[1:] or [folder]
+
     def only_lends_files(self, folder: Path) -> bool:
         """Whether each of the folder's files is the target of a symbolic link. Such a folder is no module itself."""
         links = self.scan.links
