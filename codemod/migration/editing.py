@@ -231,7 +231,7 @@ def _with_suppressions(old: Declaration, resources: Sequence[NewResource]) -> li
     if not old.file.has(":skip=") and not old.file.has("ignore:"):
         return list(resources)
     inside = [comment.text for comment in hcl.comments(old.text) if re.search(_SUPPRESSION_INSIDE, comment.text)]
-    above = [c.text for c in hcl.lead_comments(old.file.text, old.start) if re.search(ADJACENT_SUPPRESSION, c.text)]
+    above = [c.text for c in old.lead_comments if re.search(ADJACENT_SUPPRESSION, c.text)]
     header = old.text.partition("\n")[0]
     beside = [
         c.text for c in hcl.comments(old.text) if c.end <= len(header) and re.search(ADJACENT_SUPPRESSION, c.text)

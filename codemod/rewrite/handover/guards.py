@@ -177,7 +177,7 @@ def _without_our_comment(module: Module, address: str) -> Module:
     guard = module.declared(address)
     assert guard
     text = guard.file.text
-    comments = hcl.lead_comments(text, guard.start)
+    comments = guard.lead_comments
     ours = [comment for comment in comments if comment.text.rstrip() in GUARD_COMMENT.splitlines()]
     edits = [hcl.Edit(comment.start, text.index("\n", comment.start) + 1, "") for comment in ours]
     return module.edited({guard.file: hcl.apply_edits(text, edits)})

@@ -173,7 +173,7 @@ def _varies_by_environment(module: Module, repetition: hcl.Node) -> bool:
 
     def parts_behind(node: hcl.Node) -> Iterator[hcl.Node]:
         for reference in references(node):
-            if symbol := module.symbol(reference.address):
+            if not reference.address.startswith("var.") and (symbol := module.symbol(reference.address)):
                 is_whole_block = symbol.declaration.type != "locals" and reference.attribute is None
                 yield (symbol.declaration.repetition if is_whole_block else None) or symbol.node
 
