@@ -15,9 +15,10 @@ from ..rewrite.options import Options
 from ..rewrite.outcome import ChangeSet, FileChange, Outcome
 from ..rewrite.selection import Selection
 from ..rewrite.writer import write
-from ..terraform.engines import is_unit, working_folders
+from ..terraform.engines import files_read_by, is_unit, working_folders
 from ..terraform.reading import Codebase, InputError, Search, SourceFile, is_config_file, read_bytes
 from ..terraform.reading.json_syntax import JsonFile
+from ..terraform.versions.constraints import OPENTOFU, TERRAFORM
 from ..verify.model import instance_keys, with_keys, without_keys
 from .imports import Import, Imports
 
@@ -47,21 +48,32 @@ def import_files(folder: Path, found: Imports) -> list[FileChange]:
 
     Imports and moves go into the imports file, and `removed` blocks into a file that stays.
     """
-    files = _files_in(folder)
+    engine = found.engine
     # Terragrunt copies a unit's files over its source, which is where the resources are declared.
     if not is_unit(folder):
         addresses = [*(wanted.address for wanted in found.imports), *(move.source for move in found.moves)]
-        _require_declared(folder, files, addresses)
+        _require_declared(folder, _files_in(folder), addresses)
 
-    moved, removed = _sources_of("moved", files), _sources_of("removed", files)
-    moves = [move for move in found.moves if move.source not in moved]
-    imports = _not_yet_imported([wanted.block for wanted in found.imports], files)
-    removals = [move.removed_block for move in moves if move.target not in removed]
+    temporary = [*(wanted.block for wanted in found.imports), *(move.moved_block for move in found.moves)]
     # The `removed` blocks come first: a `moved` block without its own would destroy the attachment.
     return [
-        *_keep_file(folder).for_both_engines(folder, files, removals),
-        *IMPORTS.for_both_engines(folder, files, [*imports, *(move.moved_block for move in moves)]),
+        *_adding(_keep_file(folder), folder, [move.removed_block for move in found.moves], engine),
+        *_adding(IMPORTS, folder, temporary, engine),
     ]
+
+
+def _adding(kind: AddedFile, folder: Path, blocks: Sequence[str], engine: str) -> list[FileChange]:
+    """The changes that add to our file of this kind those of the blocks that the engine does not find in the folder.
+
+    If the file has a `.tofu` twin, each of the two gets the blocks that its own engine lacks.
+    """
+    files = _files_in(folder) if blocks else []
+    has_twin = any(file.path.suffix == ".tofu" and kind.matches(file) for file in files)
+    changes = []
+    for suffix, reader in {".tf": TERRAFORM, ".tofu": OPENTOFU}.items() if has_twin else [(".tf", engine)]:
+        if lacking := _lacking(blocks, files_read_by(reader, files)):
+            changes.append(kind.with_blocks(folder, files, lacking, suffix))
+    return changes
 
 
 def blocks_for_one_plan(imports: Collection[Import], others: Sequence[str], has_import_for_each: bool) -> list[str]:
@@ -130,9 +142,14 @@ class PlanningFolder:
         if blocks:
             self._change([_FOR_ONE_PLAN.with_blocks(self.path, [], blocks, ".tf")])
 
+    def lacking(self, blocks: Sequence[str], engine: str) -> list[str]:
+        """Those of the blocks that the engine does not find in the folder."""
+        return _lacking(blocks, files_read_by(engine, _files_in(self.path))) if blocks else []
+
     def removed_addresses(self) -> set[str]:
         """The addresses in the `removed` blocks of `iam_migration_keep.tf`."""
-        return _sources_of("removed", self._marked(REMOVALS))
+        blocks = (block for file in self._marked(REMOVALS) for block in file.declarations if block.type == "removed")
+        return {fingerprint(source) for block in blocks if (source := block.value("from"))}
 
     def delete_removed_blocks(self, addresses: set[str]) -> None:
         changes = [_without_removed_blocks(file, addresses) for file in self._marked(REMOVALS)]
@@ -145,8 +162,8 @@ class PlanningFolder:
         self._change(changes)
         return bool(changes)
 
-    def add_removed_blocks(self, blocks: Sequence[str]) -> None:
-        changes = _keep_file(self.path).for_both_engines(self.path, _files_in(self.path) if blocks else [], blocks)
+    def add_removed_blocks(self, blocks: Sequence[str], engine: str) -> None:
+        changes = _adding(_keep_file(self.path), self.path, blocks, engine)
         self._lasting.update(change.path for change in changes)
         self._change(changes)
 
@@ -208,8 +225,10 @@ def _keep_file(folder: Path) -> AddedFile:
 
 
 def _files_in(folder: Path) -> list[SourceFile]:
+    """The folder's code as it is now, without the file for one plan."""
     paths = sorted(path for path in folder.iterdir() if is_config_file(path.name) and path.is_file())
-    return [(JsonFile if path.suffix == ".json" else SourceFile)(path, hcl.decode(read_bytes(path))) for path in paths]
+    files = ((JsonFile if path.suffix == ".json" else SourceFile)(path, hcl.decode(read_bytes(path))) for path in paths)
+    return [file for file in files if not _FOR_ONE_PLAN.matches(file)]
 
 
 def _without_removed_blocks(file: SourceFile, addresses: set[str]) -> FileChange:
@@ -233,23 +252,20 @@ def _require_declared(folder: Path, files: Sequence[SourceFile], addresses: Sequ
             raise InputError(folder, f"does not declare {needed}. Name the plan's root module or unit with --chdir.")
 
 
-def _sources_of(block_type: str, files: Sequence[SourceFile]) -> set[str]:
-    values = (block.value("from") for file in files for block in file.declarations if block.type == block_type)
-    return {fingerprint(value) for value in values if value}
+def _lacking(blocks: Sequence[str], files: Sequence[SourceFile]) -> list[str]:
+    """The `import`, `moved` and `removed` blocks for whose address the files have no block of that type."""
+    declarations = (found for file in files for found in file.declarations)
+    present = {_subject(found.block) for found in declarations if found.type in ("import", "moved", "removed")}
+    subjects = {block: _subject(hcl.parse(block).blocks()[0]) for block in blocks}
+    return [block for block, (*about, key) in subjects.items() if not present & {(*about, key), (*about, None)}]
 
 
-def _not_yet_imported(blocks: Sequence[str], files: Sequence[SourceFile]) -> list[str]:
-    present = {_target(found.block) for file in files for found in file.declarations if found.type == "import"}
-    targets = {block: _target(hcl.parse(block).blocks()[0]) for block in blocks}
-    return [block for block, (resource, key) in targets.items() if not present & {(resource, key), (resource, None)}]
-
-
-def _target(block: hcl.Block) -> tuple[str, str | None]:
-    """The resource that an import block names, and its instance key. None stands for all instances."""
-    target = block.attribute("to")
-    address = fingerprint(target.value) if target else ""
-    last = target.value.steps[-1] if target and isinstance(target.value, hcl.Traversal) else None
+def _subject(block: hcl.Block) -> tuple[str, str, str | None]:
+    """A block's type, the resource that it is about, and its instance key. None stands for all instances."""
+    named = block.attribute("to" if block.type == "import" else "from")
+    address = fingerprint(named.value) if named else ""
+    last = named.value.steps[-1] if named and isinstance(named.value, hcl.Traversal) else None
     if not isinstance(last, hcl.Index):
-        return address, ""
+        return block.type, address, ""
     key = fingerprint(last.key)
-    return address.removesuffix(f"[{key}]"), None if block.attribute("for_each") else key
+    return block.type, address.removesuffix(f"[{key}]"), None if block.attribute("for_each") else key

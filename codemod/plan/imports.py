@@ -44,6 +44,7 @@ class Imports(NamedTuple):
     imports: list[Import]
     moves: list[MoveToRoot]
     withheld: list[Withheld]
+    engine: str  # The one that made the plan
 
 
 def find_imports(plan: Plan, try_unseen: bool = False) -> Imports:
@@ -56,7 +57,7 @@ def find_imports(plan: Plan, try_unseen: bool = False) -> Imports:
     live, secrets = Live(plan), Secrets(plan)
     taken_away = _TakenAway(plan, live)
     successors = _successors_of_guards(plan)
-    found = Imports([], [], [])
+    found = Imports([], [], [], plan.engine)
     for change in plan.changes:
         if change.actions != ("create",):
             continue

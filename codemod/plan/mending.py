@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ..iam.catalog import ROLE
 from ..rewrite.handover.moves import MoveToRoot
+from ..terraform.versions.constraints import OPENTOFU
 from ..verify.accounts import Accounts
 from ..verify.grants import EXCLUSIVE, ConcreteGrant, name_in, relation_of
 from ..verify.model import Change, Plan, without_keys
@@ -103,5 +104,5 @@ def _to_hand_over(change: Change) -> list[ConcreteGrant]:
 
 
 def _can_forget(plan: Plan) -> bool:
-    first = _FIRST_OPENTOFU_THAT_FORGETS if plan.is_from_opentofu else _FIRST_TERRAFORM_THAT_FORGETS
+    first = _FIRST_OPENTOFU_THAT_FORGETS if plan.engine == OPENTOFU else _FIRST_TERRAFORM_THAT_FORGETS
     return plan.engine_version >= first

@@ -59,7 +59,7 @@ def plan_exactly(
             ignore_signals()
         if not verification.safe:
             return planning.result(saved.content, verification, [])
-        folder.add_removed_blocks(list(planning.removed_blocks.values()))
+        folder.add_removed_blocks(list(planning.removed_blocks.values()), saved.content.engine)
         try:
             shutil.move(saved.path, out)
         except OSError:
@@ -163,8 +163,8 @@ class _Planning:
         self._moves |= dict.fromkeys([*mending.moves, *found.moves])
         removed = {address: removed_block(address, _MENDED) for address in mending.removed}
         removed |= {move.target: move.removed_block for move in self._moves}
-        present = self._folder.removed_addresses() if removed else set()
-        self.removed_blocks |= {address: block for address, block in removed.items() if address not in present}
+        lacking = set(self._folder.lacking(list(removed.values()), plan.engine))
+        self.removed_blocks |= {address: block for address, block in removed.items() if block in lacking}
         return len(self._imports) + len(self._moves) + len(self.removed_blocks) > before
 
     def _blocks_in_words(self) -> str:

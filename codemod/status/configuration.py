@@ -12,7 +12,8 @@ from ..expressions import text_of, unwrap
 from ..rewrite.exemptions import is_opted_out, is_source_opted_out
 from ..rewrite.handover.moves import Move, follow
 from ..terraform.addresses import Address, address_in, only_forgets
-from ..terraform.reading import Codebase, Declaration, Deployment, InputError, Module, views_of
+from ..terraform.engines import files_read_by
+from ..terraform.reading import Codebase, Declaration, Deployment, InputError, Module, SourceFile, is_tofu_file
 from ..terraform.reading.downloads import downloads_of, version_asked_by
 from ..terraform.reading.module_sources import Download
 from ..terraform.reading.terragrunt.overlays import files_of
@@ -24,8 +25,9 @@ Calls = tuple[str, ...]  # The names of the module calls from the root downwards
 class Configuration:
     """Looks up modules, declarations and `moved` blocks by their addresses in a state. Methods raise InputError."""
 
-    def __init__(self, codebase: Codebase, deployment: Deployment, is_terraform: bool) -> None:
-        self._codebase, self._view = codebase, -1 if is_terraform else 0
+    def __init__(self, codebase: Codebase, deployment: Deployment, engine: str) -> None:
+        """`engine` is TERRAFORM or OPENTOFU, and decides which files count."""
+        self._codebase, self._engine = codebase, engine
         self.downloaded: dict[Calls, Path] = {}
         for download in downloads_of(codebase, deployment.folder):
             if not _is_outdated(codebase, download):
@@ -35,7 +37,9 @@ class Configuration:
             raise unit.error
         source = source if source and source.is_dir() else None
         files = list(files_of(codebase, unit, source).values()) if unit else codebase.files(deployment.folder)
-        self.top = views_of(source or deployment.folder, files)[self._view]
+        self.has_tofu_files = False  # In the modules that have been looked up so far
+        self._by_folder: dict[Path, Module] = {}
+        self.top = self._as_read(source or deployment.folder, files)
         self._has_source = source is not None
         self._is_source_ignored = unit is not None and is_source_opted_out(codebase, unit)
         self._modules: dict[Calls, Module | None] = {(): self.top}
@@ -55,7 +59,13 @@ class Configuration:
         folder = self.downloaded.get(calls) or self._codebase.callee_folder(caller.folder, call.source)
         if folder in self._folders_above(calls):
             raise InputError(caller.folder, "is a module that calls itself")
-        return self._codebase.views(folder)[self._view] if folder else None
+        if folder and folder not in self._by_folder:
+            self._by_folder[folder] = self._as_read(folder, self._codebase.files(folder))
+        return self._by_folder[folder] if folder else None
+
+    def _as_read(self, folder: Path, files: list[SourceFile]) -> Module:
+        self.has_tofu_files |= any(is_tofu_file(file.name) for file in files)
+        return Module(folder, files_read_by(self._engine, files))
 
     def _folders_above(self, calls: Calls) -> list[Path]:
         return [module.folder for above in _prefixes(calls[:-1]) if (module := self.module(above))]

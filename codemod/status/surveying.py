@@ -13,11 +13,12 @@ from ..processes import signals_raise_interrupted
 from ..rewrite.handover.added_files import IMPORTS
 from ..rewrite.options import Options
 from ..rewrite.selection import Selection
-from ..terraform.engines import Engine, holds_code
+from ..terraform.engines import Engine, engine_named_by, holds_code
 from ..terraform.reading import UNIT_FILE, Codebase, Deployment, InputError, Search, is_config_file, read_bytes
 from ..terraform.reading.environments import Environments, environments_of, where_applied
 from ..terraform.reading.terragrunt.index import STACK_FOLDER, StackUnit
-from ..terraform.versions.pins import usual_engine
+from ..terraform.versions.constraints import OPENTOFU
+from ..terraform.versions.pins import setups, usual_engine
 from .configuration import Configuration
 from .judging import Judgement, Leftover, has_guards, module_name
 from .pulling import BackendFileReader, StateReader, Workspaces
@@ -218,7 +219,7 @@ class _Survey:
         self.listings: dict[StateReader, Workspaces | Unreadable] = {}
         self.states: dict[tuple[StateReader, str], State | Unreadable] = {}
         self._signs, self._error = Environments(), None
-        self._configuration: Configuration | None = None
+        self._configurations: dict[str, Configuration] = {}  # By engine
         self._engine = Engine(target.folder, target.engine, target.deployment.unit is not None, auto_init=False)
         self.initialised = StateReader(self._engine, options.timeout, None, uses_workspaces=False)
         if scratch and not target.not_generated:
@@ -264,7 +265,7 @@ class _Survey:
         if self._error:
             return [self.target.row("unreadable", self._error)]
         rows = [row for reader in self.readers for row in self._rows_of(reader)]
-        self._configuration = None  # It would keep its modules in memory.
+        self._configurations.clear()  # They would keep their modules in memory.
         return rows + ([self.target.row("unseen", why)] if (why := self._why_there_may_be_more(rows)) else [])
 
     def _rows_of(self, reader: StateReader) -> Iterator[EnvironmentStatus]:
@@ -304,32 +305,59 @@ class _Survey:
         self, row: EnvironmentStatus, state: State, reader: StateReader, workspace: str | None
     ) -> EnvironmentStatus:
         """The row with its verdict on `state`. `workspace` goes into the commands, and is None if there is only one."""
+        by_engine: dict[str, EnvironmentStatus] = {}
         try:
-            configuration = self._configuration = self._configuration or self._read_configuration()
-            # `state rm` can empty a state that has yet to apply.
-            if state.is_empty and not (state.exists and has_guards(configuration)):
-                return row._replace(readiness="empty")
-            judgement = Judgement(configuration, state, self._options.known_empty)
-            unseen = {configuration.unseen_module(calls) for calls in configuration.called}
+            for engine in self._possible_engines():
+                if engine not in self._configurations:
+                    self._configurations[engine] = Configuration(self.target.codebase, self.target.deployment, engine)
+                by_engine[engine] = self._compared(row, state, self._configurations[engine])
+                if not self._configurations[engine].has_tofu_files:
+                    break  # Both engines read the same code.
         except InputError as error:
             return row._replace(cause=_unreadable_code(error))
+        row = _for_either_engine(by_engine)
         # Each address gets its own command: given several, `state rm` ignores a wrong one and succeeds.
         left = tuple(
             leftover._replace(command=reader.command_line(["state", "rm", leftover.address], workspace))
             if leftover.kind == "guarded"
             else leftover
-            for leftover in judgement.left
+            for leftover in row.left
         )
+        return row._replace(left=left)
+
+    def _compared(self, row: EnvironmentStatus, state: State, configuration: Configuration) -> EnvironmentStatus:
+        # `state rm` can empty a state that has yet to apply.
+        if state.is_empty and not (state.exists and has_guards(configuration)):
+            return row._replace(readiness="empty")
+        judgement = Judgement(configuration, state, self._options.known_empty)
+        unseen = {configuration.unseen_module(calls) for calls in configuration.called}
         return row._replace(
-            readiness=_readiness(left),
-            left=left,
+            readiness=_readiness(judgement.left),
+            left=tuple(judgement.left),
             assumed_empty=tuple(judgement.assumed_empty),
             unseen_modules=tuple(sorted(module_name(calls) for calls in unseen if calls is not None)),
         )
 
-    def _read_configuration(self) -> Configuration:
-        is_terraform = self.target.engine is not None and "terraform" in Path(self.target.engine).name
-        return Configuration(self.target.codebase, self.target.deployment, is_terraform)
+    def _possible_engines(self) -> list[str]:
+        """The engines that may apply the target's code. Unless it is told, Terragrunt takes whichever is installed."""
+        target, unit = self.target, self.target.deployment.unit
+        told = [os.environ.get("TG_TF_PATH"), os.environ.get("TERRAGRUNT_TFPATH")] if unit else []
+        programs = [self._options.engine, *told, unit.binary.value if unit and unit.binary else None]
+        if named := engine_named_by(next(filter(None, programs), None)):
+            return [named]
+        shown = {engine for setup in setups(target.codebase, target.folder) for engine in setup.engines}
+        return sorted({*shown, engine_named_by(target.engine) or OPENTOFU})
+
+
+def _for_either_engine(by_engine: dict[str, EnvironmentStatus]) -> EnvironmentStatus:
+    """One row with all that is left for any of the engines. What is not left for all of them says so."""
+    rows = list(by_engine.values())
+    shared = set.intersection(*(set(row.left) for row in rows))
+    left = [leftover for leftover in rows[0].left if leftover in shared]
+    for engine, row in by_engine.items():
+        condition = f"if {engine} applies this code (see --engine), "
+        left += (found._replace(reason=condition + found.reason) for found in row.left if found not in shared)
+    return rows[0]._replace(readiness=_readiness(left), left=tuple(left)) if left else rows[0]
 
 
 def _unreadable_code(error: InputError) -> str:

@@ -11,7 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from ..processes import kill_with_children
-from .reading import is_config_file
+from .reading import SourceFile, is_config_file, is_tofu_file, views_of
+from .versions.constraints import OPENTOFU, TERRAFORM
 
 TERRAGRUNT = "terragrunt"
 CACHE = ".terragrunt-cache"
@@ -110,6 +111,19 @@ class Engine:
 def installed_engine(prefers_opentofu: bool) -> str:
     """Terraform, unless the folder is OpenTofu's or only that is installed."""
     return "tofu" if prefers_opentofu or (shutil.which("tofu") and not shutil.which("terraform")) else "terraform"
+
+
+def engine_named_by(program: str | None) -> str | None:
+    """TERRAFORM or OPENTOFU, if the program's name shows which it is."""
+    name = Path(program or "").name
+    return OPENTOFU if "tofu" in name else TERRAFORM if "terraform" in name else None
+
+
+def files_read_by(engine: str, files: list[SourceFile]) -> list[SourceFile]:
+    """Terraform reads no `.tofu` file, and OpenTofu no `.tf` file that has a `.tofu` twin."""
+    if engine == OPENTOFU:
+        return list(views_of(Path(), files)[0].files)
+    return [file for file in files if not is_tofu_file(file.name)]
 
 
 def _start(

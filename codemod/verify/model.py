@@ -175,7 +175,7 @@ class Plan(NamedTuple):
     providers: dict[str, Provider]
     sensitive_variables: list[Any]
     engine_version: tuple[int, ...]  # major and minor; empty if the plan does not say
-    is_from_opentofu: bool
+    engine: str  # TERRAFORM or OPENTOFU, going by the registry of its providers
     reads_data_late: bool  # a data source is read only during the apply
     invoked_actions: list[str]  # the addresses of `action` blocks that the apply runs
     deferred: int

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..terraform.versions.constraints import OPENTOFU, TERRAFORM
 from .model import (
     Attributes,
     Change,
@@ -59,7 +60,7 @@ def read_plan(document: Json) -> Plan:
             if variable.get("sensitive")
         ],
         engine_version=version,
-        is_from_opentofu=any(_is_from_opentofu(entry, place) for place, entry in entries),
+        engine=OPENTOFU if any(_is_from_opentofu(entry, place) for place, entry in entries) else TERRAFORM,
         reads_data_late=any(
             entry.get("mode") == "data" and field(entry, "change", dict, place).get("actions") == ["read"]
             for place, entry in entries

@@ -186,3 +186,12 @@ def test_a_missing_variable_gets_a_hint(root):
 def test_above_the_roots_it_names_one(root):
     (root.folder / "main.tf").write_text('provider "aws" {}\n')
     assert "such as root." in run_tool("plan", cwd=root.folder.parent).stderr
+
+
+def test_a_removed_block_that_only_opentofu_reads_is_added_for_terraform(root):
+    theirs = f"# Written by tfmigrate-iam. Keep this file.\nremoved {{\n  from = {OLD}\n}}\n"
+    (root.folder / "iam_migration_keep.tofu").write_text(theirs)
+    root.answer(UNMENDED, MENDED, MENDED)
+    assert root.plan().returncode == 0
+    assert f"from = {OLD}" in root.files["iam_migration_keep.tf"].decode()
+    assert root.files["iam_migration_keep.tofu"].decode() == theirs

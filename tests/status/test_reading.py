@@ -44,7 +44,8 @@ def log(tmp_path, monkeypatch):
     for program in programs.iterdir():
         program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{programs}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.delenv("TF_WORKSPACE", raising=False)
+    for name in ("TF_WORKSPACE", "TG_TF_PATH", "TERRAGRUNT_TFPATH"):
+        monkeypatch.delenv(name, raising=False)
     return tmp_path / "log"
 
 
@@ -293,3 +294,36 @@ def test_the_units_of_a_stack_are_environments_and_their_template_is_none():
     assert verdicts(dev) == (0, {(dev, "default"): "done"})
     lay_out(Path.cwd(), {"catalog/app/more.tf": ATTACHMENT})
     assert "template has changed" in run("status", dev).stdout
+
+
+def unit_with_twins(settings=""):
+    """The state is done for OpenTofu's file. Terraform's declares one more grant."""
+    grant = 'resource "aws_iam_user_policy_attachment" "{}" {{}}\n'
+    files = {"module/main.tofu": grant.format("audit"), "module/main.tf": grant.format("audit") + grant.format("more")}
+    files["live/terragrunt.hcl"] = settings + 'terraform {\n  source = "../module"\n}\n'
+    lay_out(Path.cwd(), files | {"live/default.state": state(["aws_iam_user_policy_attachment.audit"])})
+
+
+@pytest.mark.parametrize(("program", "verdict"), [("terraform", "pending"), ("tofu", "done")])
+@pytest.mark.parametrize("told_by", ["option", "variable", "unit"])
+def test_a_unit_is_judged_by_the_files_of_its_engine(program, verdict, told_by, monkeypatch):
+    unit_with_twins(f'terraform_binary = "{program}"\n' if told_by == "unit" else "")
+    if told_by == "variable":
+        monkeypatch.setenv("TG_TF_PATH", program)
+    assert verdicts(*(["--engine", program] if told_by == "option" else []))[1] == {("live", "default"): verdict}
+
+
+def test_where_nothing_shows_the_engine_the_files_of_both_count():
+    unit_with_twins()
+    assert verdicts() == (1, {("live", "default"): "pending"})
+    assert "if Terraform applies this code (see --engine), it is not in the state" in run("status").stdout
+    Path("module/main.tf").write_text(Path("module/main.tofu").read_text())
+    assert verdicts() == (0, {("live", "default"): "done"})
+
+
+def test_terraform_reads_no_tofu_file_even_without_a_twin():
+    removed = "removed {\n  from = aws_iam_policy_attachment.audit\n  lifecycle {\n    destroy = false\n  }\n}\n"
+    files = {"app/main.tf": ROOT, "module/main.tf": "", "module/removed.tofu": removed, "app/default.state": BEHIND}
+    lay_out(Path.cwd(), files)
+    assert "would revoke grants" in run("status").stdout
+    assert "would revoke grants" not in run("status", "--engine", "tofu").stdout
