@@ -16,6 +16,7 @@ from .. import hcl
 from ..expressions import descendants, fingerprint, is_call, is_null, references, text_of, unwrap
 from ..iam.catalog import GRANT_TYPES, OLD_ATTACHMENT, ROLE
 from ..migration import is_guard
+from ..migration.rollback_blocks import has_rollback_blocks
 from ..rewrite.exemptions import is_opted_out
 from ..rewrite.handover.added_files import IMPORTS
 from ..rewrite.handover.guards import guards_in, successors_of_guards
@@ -38,6 +39,7 @@ class Leftover(NamedTuple):
     address: str
     reason: str
     command: str | None = None  # To run in the environment's folder
+    is_rolled_back: bool = False  # It is old code in a module that `rollback` has restored.
 
 
 @dataclass
@@ -169,6 +171,7 @@ class Judgement:
 
     def _old_code(self, module: Module, instance: _ModuleInstance) -> Iterator[Leftover]:
         """The old constructs that are in use in the module instance, and that no ignore comment accepts."""
+        is_rolled_back = has_rollback_blocks(module)
         for rule in RULES:
             for declaration, items in rule.find(module):
                 resource = instance.resources.get(declaration.address)
@@ -182,7 +185,10 @@ class Judgement:
                 else:
                     reason = f"{subject} is still in the code"
                 address = resource.address if resource else within(instance.address, declaration.address)
-                yield Leftover("old-code", address, reason)
+                if is_rolled_back and not resource:
+                    yield Leftover("to-take-over", address, "it has been rolled back, and is not in the state yet")
+                else:
+                    yield Leftover("old-code", address, reason, is_rolled_back=is_rolled_back)
 
     def _lacking_grants(self, module: Module, instance: _ModuleInstance) -> Iterator[Leftover]:
         """The grants that the code declares and the state lacks.

@@ -60,6 +60,11 @@ class EnvironmentStatus(NamedTuple):
     left: tuple[Leftover, ...] = ()
     assumed_empty: tuple[str, ...] = ()  # Repeated grants that the state lacks, taken to have no instances
     unseen_modules: tuple[str, ...] = ()  # The modules whose code is not on this machine
+    is_run_remotely: bool = False  # HCP Terraform may run its plans, so `plan` may be of no use.
+
+    @property
+    def is_rolled_back(self) -> bool:
+        return self.readiness == "unmigrated" and any(leftover.is_rolled_back for leftover in self.left)
 
 
 class Target(NamedTuple):
@@ -313,6 +318,7 @@ class _Survey:
                 by_engine[engine] = self._compared(row, state, self._configurations[engine])
                 if not self._configurations[engine].has_tofu_files:
                     break  # Both engines read the same code.
+            backend = environments_of(self.target.codebase, self.target.folder).backend
         except InputError as error:
             return row._replace(cause=_unreadable_code(error))
         row = _for_either_engine(by_engine)
@@ -323,7 +329,7 @@ class _Survey:
             else leftover
             for leftover in row.left
         )
-        return row._replace(left=left)
+        return row._replace(left=left, is_run_remotely=backend is not None and backend.type in ("cloud", "remote"))
 
     def _compared(self, row: EnvironmentStatus, state: State, configuration: Configuration) -> EnvironmentStatus:
         # `state rm` can empty a state that has yet to apply.

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.repository import Repository
 from tests.support.rewriting import ATTACHMENT, IMPORTS, PROVIDER, ROLE, lay_out, run
 from tests.support.states import state
 
@@ -344,6 +345,28 @@ def test_a_rollback_that_is_not_applied_yet():
     lay_out(Path.cwd(), {"main.tf": PROVIDER + ROLE + forgets})
     assert verdict([APP, READ]) == ("pending", {READ: "to-forget", APP: "old-code"})
     assert verdict([APP])[0] == "unmigrated"
+
+
+def test_a_finished_rollback_is_reported_as_that():
+    repository = Repository(Path.cwd())
+    repository.commit({"main.tf": PROVIDER + ROLE + ATTACHMENT})
+    run("rewrite")
+    assert run("rollback", repository.commit()).exit_code == 0
+    assert verdict([APP]) == ("pending", {APP: "old-code", OLD: "to-take-over"})
+    assert "rollback is finished" not in status(state([APP, OLD, READ])).stdout
+
+    assert verdict([APP, OLD])[0] == "unmigrated"
+    report = status(state([APP, OLD])).stdout
+    assert "The rollback is finished in 1 environment." in report and "Nothing is left to apply." in report
+    assert "What is left" not in report and "Old code is in use" not in report
+
+
+@pytest.mark.parametrize("backend", ["cloud {}", 'backend "remote" {}'])
+def test_plan_is_not_advised_where_hcp_terraform_runs_the_plan(backend):
+    migrated({"main.tf": ATTACHMENT, "backend.tf": f"terraform {{\n  {backend}\n}}\n"})
+    for addresses, advice in (([OLD], "start a run"), ([OLD + "_more"], "a `removed` block")):
+        report = status(state(addresses)).stdout
+        assert advice in report and "`tfmigrate-iam verify`" in report and "`tfmigrate-iam plan`" not in report
 
 
 def test_a_destroyed_environment_is_done_and_one_without_a_state_is_not():

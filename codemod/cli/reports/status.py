@@ -49,18 +49,25 @@ def summary(environments: Sequence[EnvironmentStatus], cleanup: str) -> Document
 def details(environments: Sequence[EnvironmentStatus], base: Path) -> Document:
     rows = (
         [
-            Strong(environment.readiness, _COLOURS.get(environment.readiness, "yellow")),
+            Strong(environment.readiness, _colour_of(environment)),
             Name(relative(environment.folder, base)),
             Name(source) if (source := _source_of(environment, base)) else "",
             Name(environment.workspace) if environment.workspace else "",
         ]
         for environment in environments
     )
+    rolled_back = [environment for environment in environments if environment.is_rolled_back]
+    unfinished = [environment for environment in environments if not environment.is_rolled_back]
     return [
         Table(["Verdict", "Folder", "State", "Workspace"], rows),
-        Section("What is left", Listing(_what_is_left(environments, base))),
+        Section("What is left", Listing(_what_is_left(unfinished, base))),
+        Section("Old code in use since the rollback", Listing(_what_is_left(rolled_back, base)), folded=True),
         Section("Assumed", Listing(_assumptions(environments, base)), folded=True),
     ]
+
+
+def _colour_of(environment: EnvironmentStatus) -> Colour:
+    return "green" if environment.is_rolled_back else _COLOURS.get(environment.readiness, "yellow")
 
 
 def _result(environments: Sequence[EnvironmentStatus]) -> str:
@@ -68,6 +75,8 @@ def _result(environments: Sequence[EnvironmentStatus]) -> str:
     unseen = counts.pop("unseen", 0)
     tally = ", ".join(f"{count} {readiness}" for readiness, count in counts.items())
     sentences = [f"{counted(counts.total(), 'environment')}: {tally}." if counts else "No state was read."]
+    if rolled_back := sum(environment.is_rolled_back for environment in environments):
+        sentences.append(f"The rollback is finished in {counted(rolled_back, 'environment')}.")
     sentences += ["There may be others."] if unseen and counts else []
     return " ".join([*sentences, *([] if _may_clean_up(environments) else ["Do not clean up yet."])])
 
@@ -91,12 +100,11 @@ def _next_steps(environments: Sequence[EnvironmentStatus], cleanup: str) -> Iter
     kinds = {leftover.kind for environment in environments for leftover in environment.left}
     if "guarded" in kinds:
         yield 'Run the `state rm` commands under "What is left".'
-    if "unprotected" in kinds:
-        yield "Run `tfmigrate-iam plan` where grants are at risk. It forgets those that other code takes over."
-    elif "pending" in found:
-        has_backend_files = any(environment.backend_file for environment in environments)
-        how = _CHOOSING_A_BACKEND if has_backend_files else ""
-        yield f"Run `tfmigrate-iam plan` in the folder of each pending environment, and apply its plan.{how}"
+    due = [environment for environment in environments if environment.readiness == "pending"]
+    if local := [environment for environment in due if not environment.is_run_remotely]:
+        yield _how_to_apply(local)
+    if remote := [environment for environment in due if environment.is_run_remotely]:
+        yield _how_to_apply_remotely(remote)
     if "unclear" in found:
         yield "Plan and apply each unclear environment. If its plan is empty, pass its grants to `--no-instances`."
     if found & {"unseen", "no-state", "unreadable"}:
@@ -105,8 +113,28 @@ def _next_steps(environments: Sequence[EnvironmentStatus], cleanup: str) -> Iter
         is_by_file = any(environment.state_file for environment in environments)
         condition = ", if this code has no other state" if is_by_file else ""
         yield Either(("`", Name(cleanup), "`"), Name(cleanup)), f" is safe{condition}."
-    if "old-code" in kinds and "unprotected" not in kinds:
+    if any(environment.is_rolled_back for environment in environments) and _may_clean_up(environments):
+        yield "Nothing is left to apply. To migrate again, run `tfmigrate-iam rewrite`."
+    old_code = (found for environment in environments for found in environment.left if found.kind == "old-code")
+    if "unprotected" not in kinds and not all(found.is_rolled_back for found in old_code):
         yield "Old code is in use: `tfmigrate-iam rewrite` migrates it, and `# tfmigrate-iam: ignore` accepts it."
+
+
+def _how_to_apply(pending: Sequence[EnvironmentStatus]) -> str:
+    if any(map(_is_at_risk, pending)):
+        return "Run `tfmigrate-iam plan` where grants are at risk. It forgets those that other code takes over."
+    how = _CHOOSING_A_BACKEND if any(environment.backend_file for environment in pending) else ""
+    return f"Run `tfmigrate-iam plan` in the folder of each pending environment, and apply its plan.{how}"
+
+
+def _how_to_apply_remotely(pending: Sequence[EnvironmentStatus]) -> str:
+    """The step for HCP Terraform, where a workspace that is connected to a repository saves no plan."""
+    if any(map(_is_at_risk, pending)):
+        first = "give each grant at risk that other code takes over a `removed` block with `destroy = false`"
+    else:
+        first = "start a run in each pending workspace"
+    check = "Pass the run's plan to `tfmigrate-iam verify` before you confirm it."
+    return f"Where HCP Terraform runs the plan, {first}. {check}"
 
 
 def _what_is_left(environments: Sequence[EnvironmentStatus], base: Path) -> Iterator[Item]:
