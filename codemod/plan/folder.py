@@ -15,9 +15,10 @@ from ..rewrite.options import Options
 from ..rewrite.outcome import ChangeSet, FileChange, Outcome
 from ..rewrite.selection import Selection
 from ..rewrite.writer import write
-from ..terraform.engines import files_read_by, is_unit, working_folders
+from ..terraform.engines import files_read_by
 from ..terraform.reading import Codebase, InputError, Search, SourceFile, is_config_file, read_bytes
 from ..terraform.reading.json_syntax import JsonFile
+from ..terraform.reading.terragrunt.folders import is_unit, working_folders
 from ..terraform.versions.constraints import OPENTOFU, TERRAFORM
 from ..verify.model import instance_keys, with_keys, without_keys
 from .imports import Import, Imports

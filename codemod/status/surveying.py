@@ -13,9 +13,10 @@ from ..processes import signals_raise_interrupted
 from ..rewrite.handover.added_files import IMPORTS
 from ..rewrite.options import Options
 from ..rewrite.selection import Selection
-from ..terraform.engines import Engine, engine_named_by, holds_code
+from ..terraform.engines import Engine, engine_named_by
 from ..terraform.reading import UNIT_FILE, Codebase, Deployment, InputError, Search, is_config_file, read_bytes
 from ..terraform.reading.environments import Environments, environments_of, where_applied
+from ..terraform.reading.terragrunt.folders import holds_code
 from ..terraform.reading.terragrunt.index import STACK_FOLDER, StackUnit
 from ..terraform.versions.constraints import OPENTOFU
 from ..terraform.versions.pins import setups, usual_engine

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..terraform import engines
+from ..terraform.reading.terragrunt.folders import CACHE, holds_code, is_unit
 from .model import Json, Plan, PlanError
 from .reader import read_plan
 
@@ -107,8 +108,8 @@ def _maker_of(saved_plan: bytes) -> str:
 
 def _show(saved_plan: bytes, folder: Path, program: str | None, maker: str) -> Json:
     # Only Terragrunt knows where a unit is initialised. But a unit with code of its own may be run without it.
-    is_unit = engines.is_unit(folder) and ((folder / engines.CACHE).is_dir() or not engines.holds_code(folder))
-    engine = engines.Engine(folder, program or (None if is_unit else maker), is_unit)
+    needs_terragrunt = is_unit(folder) and ((folder / CACHE).is_dir() or not holds_code(folder))
+    engine = engines.Engine(folder, program or (None if needs_terragrunt else maker), needs_terragrunt)
     with tempfile.TemporaryDirectory() as scratch:  # the plan may have come through a pipe
         path = Path(scratch, "tfplan")
         path.write_bytes(saved_plan)

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..terraform.engines import CACHE, holds_code, is_unit, units_under, working_folders
 from ..terraform.reading import is_config_file
+from ..terraform.reading.terragrunt.folders import CACHE, holds_code, is_unit, units_under, working_folders
 from .model import PlanError
 
 STANDARD_INPUT = "-"

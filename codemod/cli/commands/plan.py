@@ -21,6 +21,7 @@ from ...processes import Interrupted
 from ...rewrite.outcome import Failure, Outcome
 from ...terraform import engines
 from ...terraform.reading import InputError
+from ...terraform.reading.terragrunt.folders import holds_code, is_unit
 from ...terraform.versions.pins import usual_engine
 from ...verify.model import PlanError
 from ...verify.search import looks_like_plan
@@ -115,7 +116,7 @@ def _require_usable(folder: Path, arguments: Sequence[str], out: Path) -> None:
     for name in ("allow", "engine", "format"):
         if options_among(arguments, name):
             raise click.UsageError(f"--{name} is an option of this command, so it goes before `--`.")
-    if not engines.holds_code(folder) and not engines.is_unit(folder):
+    if not holds_code(folder) and not is_unit(folder):
         raise click.UsageError(
             f"This folder is no root module and no Terragrunt unit. Run `plan` in each{_such_as(folder)}."
         )
@@ -134,10 +135,9 @@ def _such_as(folder: Path) -> str:
 
 
 def _engine_in(folder: Path, program: str | None) -> engines.Engine:
-    is_unit = engines.is_unit(folder)
-    if not program and not is_unit:
-        program = usual_engine(codebase_around(folder), folder)
-    return engines.Engine(folder, program, is_unit)
+    if is_unit(folder):
+        return engines.Engine(folder, program, is_unit=True)
+    return engines.Engine(folder, program or usual_engine(codebase_around(folder), folder), is_unit=False)
 
 
 def _command_line(engine: engines.Engine, plan_arguments: Sequence[str], command: Sequence[str]) -> str:

@@ -10,7 +10,7 @@ import click
 
 from ...document import printable
 from ...processes import signals_raise_interrupted
-from ...terraform.engines import CACHE
+from ...terraform.reading.terragrunt.folders import CACHE
 from ...verify.loading import load_plan
 from ...verify.model import Plan, PlanError
 from ...verify.search import STANDARD_INPUT, FoundPlans, PlanFile, find_plans, with_distinct_environments

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
-from ..engines import working_folders
 from .codebase import Codebase
 from .constants import UNKNOWN
 from .files import InputError, read_bytes
 from .module_sources import LOCAL_SOURCE_STARTS, Download, Package, is_remote, without_secrets
 from .scan import CACHE_VARIABLES, DATA_FOLDER, MANIFEST, SOURCE_VERSION_FILE
+from .terragrunt.folders import working_folders
 from .terragrunt.unit import Unit
 
 
