@@ -1,15 +1,17 @@
-"""Finds and judges the old constructs of one codebase, and says which repository each is in."""
+"""Finds the old constructs under some paths, judges each, and says which repository it is in."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from ..iam.catalog import INLINE_POLICY, MANAGED_POLICY_ARNS, OLD_ATTACHMENT, PRINCIPAL_LISTS, PRINCIPAL_TYPES, ROLE
+from ..iam.catalog import INLINE_POLICY, OLD_ATTACHMENT, PRINCIPAL_LISTS, PRINCIPAL_TYPES, ROLE, ROLE_ARGUMENTS
 from ..iam.claims import policies_of
 from ..iam.grants import grants_of
+from ..rewrite.codebase_run import migrate
 from ..rewrite.exemptions import MARK, is_download_opted_out, is_module_opted_out, is_opted_out
 from ..rewrite.module_run import in_scope
 from ..rewrite.options import Options
@@ -21,48 +23,60 @@ from ..terraform.analysis import ANY, Scope, ScopedValue, repetition_of
 from ..terraform.reading import BlockItem, Codebase, Declaration, InputError, Module, Scan
 from ..terraform.reading.deployed import DeployedCodebase, without_broken_blocks
 from .display_names import shown
-from .model import DEPRECATED, UNREADABLE, UNUSED, Assessment, Finding, Place, Repository
+from .model import DEPRECATED, UNREADABLE, UNUSED, Assessment, Audit, Finding, Place, Repository
 from .risks import assess_attachment, assess_role
-from .sharing import spelled_out
+from .sharing import Attached, Wanted, add_sharing, attached_policies, spelled_out
 
 
-class Repositories:
-    """Says which repository each path of a scan is in.
-
-    A submodule counts as part of the repository around it. In a folder of clones, each clone is a repository.
-    """
-
-    def __init__(self, scan: Scan, clone_name: str | None) -> None:
-        top, here = scan.top, Path.cwd()
-        around = next((folder for folder in (top, *top.parents) if os.path.lexists(folder / ".git")), None)
-        if clone_name:
-            self._rest = Repository(clone_name, top, is_clone=True)
-        elif around:
-            self._rest = Repository(around.name, around)
-        else:
-            self._rest = Repository(_name(top), here if top.is_relative_to(here) else top)
-        tops = set() if clone_name or around else set(map(Path, scan.checkouts))
-        outermost = sorted(top for top in tops if tops.isdisjoint(top.parents))
-        self._clones = {clone: Repository(_name(clone), clone) for clone in outermost}
-        self.all = list(self._clones.values())
-        if not self.all or any(self.of(Path(folder)) == self._rest for folder in scan.folders):
-            self.all.append(self._rest)
-
-    def of(self, path: Path) -> Repository:
-        folders = (path, *path.parents) if self._clones else ()
-        return next((self._clones[folder] for folder in folders if folder in self._clones), self._rest)
-
-    def place(self, declaration: Declaration) -> Place:
-        path = declaration.file.path
-        return Place(self.of(path), path, declaration.line(), declaration.address)
+def audit_paths(paths: Sequence[Path], options: Options) -> tuple[Audit, Outcome]:
+    """The audit, and the outcome of the migration that it tried in order to tell what `rewrite` would do."""
+    run = AuditRun(paths, options)
+    findings = run.audit.findings
+    add_sharing(findings, run.attached(Wanted(findings)))
+    run.audit.sort()
+    return run.audit, run.outcome
 
 
-def _name(folder: Path) -> str:
-    here = Path.cwd()
-    return folder.relative_to(here).as_posix() if here in folder.parents else folder.name
+class AuditRun:
+    """An audit before `add_sharing` has compared it with what other modules, or other repositories, attach."""
 
+    def __init__(self, paths: Sequence[Path], options: Options, clone_name: str | None = None) -> None:
+        selection = Selection(paths, options)
+        self._inspections: list[_Inspection] = []
+        self._clone_name = clone_name
 
-_ROLE_ARGUMENTS = {argument.name: argument for argument in (INLINE_POLICY, MANAGED_POLICY_ARNS)}
+        def inspect(codebase: Codebase) -> _Inspection:
+            self._inspections.append(_Inspection(codebase, selection, options, clone_name))
+            return self._inspections[-1]
+
+        self.outcome = migrate(paths, options, inspect=inspect)
+        for inspection in self._inspections:
+            inspection.look_at_the_rest()
+        self.audit = Audit(
+            repositories=list(
+                dict.fromkeys(found for inspection in self._inspections for found in inspection.repositories.all)
+            ),
+            findings=[finding for inspection in self._inspections for finding in inspection.findings],
+            failures=[
+                (self._repository_of(failure.path), failure)
+                for failure in (*self.outcome.failures, *self.outcome.unread_downloads)
+            ],
+            not_read=[(self._repository_of(folder.path), folder) for folder in self.outcome.not_read],
+        )
+        _add_states(self.audit.findings, self.outcome)
+
+    def attached(self, wanted: Wanted | None = None) -> Iterator[Attached]:
+        """Each policy that the code attaches, with the place. With `wanted`, other policies may be left out."""
+        for inspection in self._inspections:
+            for key, declaration in attached_policies(inspection.codebase, wanted):
+                yield key, inspection.repositories.place(declaration)
+
+    def _repository_of(self, path: Path) -> Repository:
+        around = (inspection for inspection in self._inspections if inspection.codebase.scan.contains(path))
+        if inspection := next(chain(around, self._inspections), None):
+            return inspection.repositories.of(path)
+        # The scan itself has failed, at the top of a repository.
+        return Repository(self._clone_name or path.name, path, is_clone=bool(self._clone_name))
 
 
 class _Construct(NamedTuple):
@@ -72,7 +86,7 @@ class _Construct(NamedTuple):
     items: Sequence[BlockItem]
 
 
-class Inspection:
+class _Inspection:
     """Collects the findings of one codebase, while a trial migration visits its folders."""
 
     def __init__(self, whole: Codebase, selection: Selection, options: Options, clone_name: str | None) -> None:
@@ -82,7 +96,7 @@ class Inspection:
 
             downloads = downloads_in(whole, selection, failures=[])  # The migration reports those.
         self.codebase = DeployedCodebase(whole, downloads)
-        self.repositories = Repositories(whole.scan, clone_name)
+        self.repositories = _Repositories(whole.scan, clone_name)
         self._selection = selection
         self._rules = [rule for rule in RULES if options.runs(rule.name)]
         self.findings: list[Finding] = []
@@ -176,8 +190,8 @@ def _assess(codebase: Codebase, construct: _Construct) -> Assessment:
     if rule.resource_type == OLD_ATTACHMENT:
         return assess_attachment(codebase, module, declaration)
     assessment = None
-    if rule.resource_type == ROLE and rule.argument in _ROLE_ARGUMENTS:
-        assessment = assess_role(codebase, Scope(module, declaration), _ROLE_ARGUMENTS[rule.argument], items)
+    if rule.resource_type == ROLE and rule.argument in ROLE_ARGUMENTS:
+        assessment = assess_role(codebase, Scope(module, declaration), ROLE_ARGUMENTS[rule.argument], items)
     return assessment or Assessment(DEPRECATED, f"{rule.title}.")
 
 
@@ -200,7 +214,7 @@ def _principals(codebase: Codebase, construct: _Construct) -> Iterator[tuple[str
             yield from ((kind, text) for text in shown(codebase, ScopedValue(value, scope, (ANY,))))
 
 
-def add_states(findings: Sequence[Finding], outcome: Outcome) -> None:
+def _add_states(findings: Sequence[Finding], outcome: Outcome) -> None:
     """Sets each finding's state to what the trial migration did with it.
 
     A finding that was neither migrated nor held keeps its state, which by default says that its module has an error.
@@ -219,3 +233,39 @@ def add_states(findings: Sequence[Finding], outcome: Outcome) -> None:
             finding.state, finding.hold = "held", holds[key]
         elif key in migrated:
             finding.state = "automatic"
+
+
+class _Repositories:
+    """Says which repository each path of a scan is in.
+
+    A submodule counts as part of the repository around it. In a folder of clones, each clone is a repository.
+    """
+
+    def __init__(self, scan: Scan, clone_name: str | None) -> None:
+        top, here = scan.top, Path.cwd()
+        around = next((folder for folder in (top, *top.parents) if os.path.lexists(folder / ".git")), None)
+        if clone_name:
+            self._rest = Repository(clone_name, top, is_clone=True)
+        elif around:
+            self._rest = Repository(around.name, around)
+        else:
+            self._rest = Repository(_name(top), here if top.is_relative_to(here) else top)
+        tops = set() if clone_name or around else set(map(Path, scan.checkouts))
+        outermost = sorted(top for top in tops if tops.isdisjoint(top.parents))
+        self._clones = {clone: Repository(_name(clone), clone) for clone in outermost}
+        self.all = list(self._clones.values())
+        if not self.all or any(self.of(Path(folder)) == self._rest for folder in scan.folders):
+            self.all.append(self._rest)
+
+    def of(self, path: Path) -> Repository:
+        folders = (path, *path.parents) if self._clones else ()
+        return next((self._clones[folder] for folder in folders if folder in self._clones), self._rest)
+
+    def place(self, declaration: Declaration) -> Place:
+        path = declaration.file.path
+        return Place(self.of(path), path, declaration.line(), declaration.address)
+
+
+def _name(folder: Path) -> str:
+    here = Path.cwd()
+    return folder.relative_to(here).as_posix() if here in folder.parents else folder.name

@@ -74,7 +74,7 @@ class Wanted:
     def __init__(self, findings: Sequence[Finding]) -> None:
         owned = {spelling for finding in findings for spelling in finding.owned}
         self._words = set(map(_word, owned))
-        # These decide a risk, so they are followed from module to module. An AWS-managed policy is high anyway.
+        # These names can raise a risk, so they are followed through module calls. AWS's policies are high anyway.
         self._deciding = {_word(spelling) for spelling in owned if spelling.account != AWS_ACCOUNT}
         # To attach a policy that a finding creates, other code needs its ARN. The name alone will not do.
         by_name = {_word(spelling) for spelling in owned if not spelling.is_created or spelling.is_reference}
@@ -89,21 +89,24 @@ class Wanted:
 
     def folders(self, scan: Scan) -> dict[str, bool]:
         """The folders to read. Each has True if a wanted name may reach it from a caller, which is slow to follow."""
-        attaching, spelling, sources, bare_sources = [], set(), set[str](), set[str]()
+        attaching = []  # Folders that attach some policy
+        naming = set()  # Folders whose text has a wanted name
+        sources = set[str]()  # Folders from which a wanted policy may be passed down to a module
+        bare_sources = set[str]()  # The same, but with only its name, from which some module must build the ARN
         for folder in scan.folders if self._words else ():
             with suppress(InputError):  # The scan has reported it.
                 content = b"\n".join(scan.contents(folder))
                 if POLICY_MARKER.encode() in content:
                     attaching.append(folder)
                 if words := self._words.intersection(_words(content)):
-                    spelling.add(folder)
+                    naming.add(folder)
                 # The name can be passed down to a module, or read by a caller. Its creator has been judged so already.
                 if named := {word for word in words & self._deciding if (folder, word) not in self._created}:
                     is_bare = named <= self._need_arn and named.isdisjoint(_words_after_slashes(content))
                     (bare_sources if is_bare else sources).update([folder], scan.callers.get(folder, ()))
         sources |= _with_arn_builders(scan, bare_sources)
         below = {folder for folder in attaching if not sources.isdisjoint(scan.callers_above(folder))}
-        return {folder: folder in below for folder in attaching if folder in spelling or folder in below}
+        return {folder: folder in below for folder in attaching if folder in naming or folder in below}
 
     def among(self, policies: IamNames) -> IamNames:
         """The policies without those that the code creates, unless a finding may name such a policy from outside."""

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from ..audit.findings import AuditRun
 from ..audit.model import Audit, Finding
-from ..audit.run import AuditRun
 from ..audit.sharing import add_sharing
 from ..rewrite.options import Options
 from ..rewrite.outcome import Outcome

@@ -59,8 +59,8 @@ class Git:
             stream.seek(0)
             return self._execute(folder, arguments, stream)
 
-    def text(self, folder: Path, *arguments: str, stdin: bytes | None = None) -> str:
-        return os.fsdecode(self.run(folder, *arguments, stdin=stdin)).strip()
+    def text(self, folder: Path, *arguments: str) -> str:
+        return os.fsdecode(self.run(folder, *arguments)).strip()
 
     def why_no_token_for(self, url: str) -> str | None:
         """A sentence to add to a failure, if git was not given the token for this URL."""

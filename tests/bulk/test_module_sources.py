@@ -1,8 +1,13 @@
 import pytest
 
 from tfmigrate_iam.bulk.model import RemoteRepository
-from tfmigrate_iam.bulk.modules.releases import highest_admitted, releases_after
-from tfmigrate_iam.bulk.modules.sources import RegistryVersion, SourceIndex, submodule_url
+from tfmigrate_iam.bulk.modules.sources import (
+    RegistryVersion,
+    SourceIndex,
+    highest_admitted,
+    releases_after,
+    submodule_url,
+)
 from tfmigrate_iam.terraform.reading.constants import UNKNOWN
 
 INDEX = SourceIndex(

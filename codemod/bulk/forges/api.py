@@ -37,9 +37,16 @@ class NoAnswer(TransientError):
 
 class Api:
     def __init__(
-        self, root: str, credentials: Credentials, headers: Mapping[str, str], pacer: Pacer, limit: WriteLimit | None
+        self,
+        root: str,
+        credentials: Credentials,
+        headers: Mapping[str, str],
+        largest_page: Mapping[str, int],
+        pacer: Pacer,
+        limit: WriteLimit | None,
     ) -> None:
         self.root = root
+        self._largest_page = largest_page
         self._credentials = credentials
         self._pacer = pacer
         self._limit = limit
@@ -53,7 +60,7 @@ class Api:
     def pages(self, path: str, key: str | None = None, /, **query: str | int) -> Iterator[Json]:
         """The items of every page. Give `key` if each page is an object that has its items under that key."""
         url = f"{self.root}/{path}"
-        page, following = self._read(url, query)
+        page, following = self._read(url, {**query, **self._largest_page})
         while True:
             yield from (items := page[key] if key else page)
             if not (items and following):

@@ -24,7 +24,7 @@ class Forge(ABC):
     def __init__(self, web_url: str, api_url: str, token_variables: Sequence[str], pacer: Pacer) -> None:
         self.web_url = web_url
         self.credentials = Credentials(origin(web_url), self.git_user, *read_token(token_variables))
-        self.api = Api(api_url, self.credentials, self.headers, pacer, self.write_limit)
+        self.api = Api(api_url, self.credentials, self.headers, self.largest_page, pacer, self.write_limit)
 
     def name_of(self, reference: str) -> str:
         """Accepts OWNER/NAME or a repository's address on this forge, and returns OWNER/NAME."""
@@ -64,7 +64,7 @@ class Forge(ABC):
         path = self._comments_path(repository, pull)
 
         def already_posted() -> Json:
-            comments = self.api.pages(path, **self.largest_page)
+            comments = self.api.pages(path)
             return next((comment for comment in comments if comment["body"].split() == text.split()), None)
 
         if not already_posted():

@@ -56,7 +56,7 @@ class Gitea(GitHubStyle):
     def _pulls_from(self, repository: RemoteRepository, branch: str) -> Iterator[Json]:
         # The listing has no filter by branch. `label` keeps the name once the branch is deleted; `ref` does not.
         path = self._pulls_path(repository)
-        for pull in self._list(path, state="all"):
+        for pull in self.api.pages(path, state="all"):
             if (pull["head"]["repo_id"], pull["head"]["label"]) == (repository.id, branch):
                 # The listing leaves out the teams that were asked for a review.
                 yield self.api.get(f"{path}/{pull['number']}") if pull["state"] == "open" else pull

@@ -45,7 +45,7 @@ class GitHub(GitHubStyle):
 
     def _pulls_from(self, repository: RemoteRepository, branch: str) -> Iterator[Json]:
         owner = repository.name.partition("/")[0]
-        pulls = self._list(self._pulls_path(repository), head=f"{owner}:{branch}", state="all")
+        pulls = self.api.pages(self._pulls_path(repository), head=f"{owner}:{branch}", state="all")
         return (pull for pull in pulls if pull["head"]["ref"] == branch)
 
     def _new_pull_json(self, new_pull: NewPullRequest) -> Json:
@@ -53,7 +53,7 @@ class GitHub(GitHubStyle):
         return {"head": branch, "base": base, "title": title, "body": body, "draft": draft}
 
     def _check_runs(self, commit_path: str) -> Iterator[Checks]:
-        for run in self.api.pages(f"{commit_path}/check-runs", "check_runs", **self.largest_page):
+        for run in self.api.pages(f"{commit_path}/check-runs", "check_runs"):
             if run["status"] != "completed":
                 yield "pending"
             else:

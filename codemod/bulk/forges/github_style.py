@@ -33,7 +33,7 @@ class GitHubStyle(Forge):
         return self._pull_request(self.api.get(path)).reviewers
 
     def yet_to_review(self, repository: RemoteRepository, pull: PullRequest, reviewers: Sequence[str]) -> Sequence[str]:
-        reviews = self._list(f"{self._pull_path(repository, pull)}/reviews")
+        reviews = self.api.pages(f"{self._pull_path(repository, pull)}/reviews")
         given = (
             review for review in reviews if review["user"] and review["state"] not in ("PENDING", "REQUEST_REVIEW")
         )
@@ -84,11 +84,8 @@ class GitHubStyle(Forge):
     def _comments_path(self, repository: RemoteRepository, pull: PullRequest) -> str:
         return f"{self._path(repository)}/issues/{pull.number}/comments"
 
-    def _list(self, path: str, **query: str) -> Iterator[Json]:
-        return self.api.pages(path, **query, **self.largest_page)
-
     def _repositories(self, path: str, **query: str) -> Iterator[RemoteRepository]:
-        return map(self._repository, self._list(path, **query))
+        return map(self._repository, self.api.pages(path, **query))
 
     def _repository(self, data: Json) -> RemoteRepository:
         return RemoteRepository(

@@ -77,7 +77,7 @@ class GitLab(Forge):
         return self.api.write("PUT", self._pull_path(repository, pull), fields)
 
     def _projects(self, path: str, **query: str) -> Iterator[RemoteRepository]:
-        return map(_repository, self.api.pages(path, **query, order_by="id", sort="asc", **self.largest_page))
+        return map(_repository, self.api.pages(path, **query, order_by="id", sort="asc"))
 
     def _pulls_path(self, repository: RemoteRepository) -> str:
         return f"projects/{repository.id}/merge_requests"
@@ -86,7 +86,7 @@ class GitLab(Forge):
         return f"{self._pull_path(repository, pull)}/notes"
 
     def _pulls_from(self, repository: RemoteRepository, branch: str) -> Iterator[Json]:
-        pulls = self.api.pages(self._pulls_path(repository), source_branch=branch, state="all", **self.largest_page)
+        pulls = self.api.pages(self._pulls_path(repository), source_branch=branch, state="all")
         return (pull for pull in pulls if pull["source_project_id"] == repository.id)
 
     def _new_pull_json(self, new_pull: NewPullRequest) -> Json:

@@ -13,8 +13,7 @@ from ..clone import Clone
 from ..model import AwaitedModule, CutShort, RemoteRepository
 from ..session import Session
 from .inventory import FolderSummary, Inventory, ReadRefs, RemoteCall, VersionCap, read_at_refs, take_inventory
-from .releases import releases_after
-from .sources import ModuleAtRef, Ref, RegistryVersion, SourceIndex, shown
+from .sources import ModuleAtRef, Ref, RegistryVersion, SourceIndex, releases_after, shown
 
 
 class Caller(NamedTuple):

@@ -14,8 +14,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from ... import hcl
+from ...audit.findings import AuditRun
 from ...audit.model import Finding, Risk, worst_of
-from ...audit.run import AuditRun
 from ...rewrite.options import Options
 from ...rewrite.outcome import Outcome
 from ...rewrite.selection import Selection
@@ -27,8 +27,16 @@ from ...terraform.versions.constraints import Need
 from ...terraform.versions.pins import cap
 from ..clone import Clone
 from ..model import BulkError, path_in_git
-from .releases import highest_admitted
-from .sources import ModuleAtRef, Ref, RegistryVersion, SourceIndex, UnreadSource, is_registry_address, submodule_url
+from .sources import (
+    ModuleAtRef,
+    Ref,
+    RegistryVersion,
+    SourceIndex,
+    UnreadSource,
+    highest_admitted,
+    is_registry_address,
+    submodule_url,
+)
 
 
 class VersionCap(NamedTuple):

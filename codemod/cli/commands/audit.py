@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple, NoReturn
 
 import click
 
+from ...audit.findings import audit_paths
 from ...audit.model import Audit, Risk
-from ...audit.run import audit_paths
 from ...rewrite.options import Options
 from ..options.common import exclude_option, option_group, paths_argument
 from ..options.migration import rewrite_options

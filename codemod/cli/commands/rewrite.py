@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from ... import markdown
 from ...rewrite.codebase_run import migrate
 from ...rewrite.options import Options
 from ...rewrite.writer import write
@@ -36,7 +35,7 @@ def rewrite(paths: tuple[Path, ...], dry_run: bool, check: bool, format: str, op
     if format == "sarif" and writes:
         raise click.UsageError("--format sarif lists what is left to do, so it needs --check.")
     if format == "sarif":  # SARIF's levels come from the risks that an audit finds.
-        from ...audit.run import audit_paths
+        from ...audit.findings import audit_paths
 
         audit, outcome = audit_paths(paths, options)
     else:
@@ -52,9 +51,9 @@ def rewrite(paths: tuple[Path, ...], dry_run: bool, check: bool, format: str, op
     elif format == "json":
         echo_data(outcome_json(outcome, here, writes))
     elif format == "markdown":
-        echo_data(
-            markdown.render([*summary(outcome, here, writes), *details(outcome, here, writes, with_failures=True)])
-        )
+        from ...markdown import render
+
+        echo_data(render([*summary(outcome, here, writes), *details(outcome, here, writes, with_failures=True)]))
     else:
         if dry_run:
             print_diff(outcome.files, paths)

@@ -89,11 +89,10 @@ def _downloads(outcome: Outcome, wording: Wording) -> Section:
     items = []
     by_package = grouped_by(outcome.downloaded, attrgetter("download.package.source", "download.package.version"))
     for (source, version), constructs in by_package.items():
-        lines = [
-            (wording.place(call.path, call.line), "  ", construct_name(construct.rule, construct.full_address))
-            for construct in constructs
-            for call in [construct.download.package]
-        ]
+        lines = []
+        for construct in constructs:
+            call, name = construct.download.package, construct_name(construct.rule, construct.full_address)
+            lines.append((wording.place(call.path, call.line), "  ", name))
         items.append(Item((Name(source), "  ", Name(version) if version else "(version not known)"), Listing(lines)))
     return Section("In downloaded modules", Listing(items), (Strong("To do"), ": ", DOWNLOAD_REMEDY) if items else None)
 
