@@ -6,6 +6,7 @@ migration gives them back. All of this is judged on the code as it is deployed, 
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import filterfalse, islice
@@ -30,7 +31,8 @@ from .sameness import NameIndex, Sameness, Spelling, shared_spellings, spellings
 # The search for the other side of a fight stops at this many blocks, so that many attachments of one policy are not
 # compared in pairs. It is one more than a report lists.
 ENOUGH_BLOCKS = 11
-_MOST_ROUTES = 200  # Chains of calls to one module. Their number can grow exponentially with the depth of the calls.
+# Chains of calls to one module can multiply at each level. Beyond one for each call, only this many are followed.
+_MOST_FURTHER_ROUTES = 200
 
 
 class Fight(NamedTuple):
@@ -224,14 +226,27 @@ def _fights_between_calls(codebase: Codebase, module: Module, attachment: Declar
     """The fights that arise where module calls make several copies of the attachment, with the same policy."""
     scopes = [Scope(module, attachment, entered=way) for way in _ways_in(codebase, module) if way]
     copies = [(scope, Claim.of(codebase, grants_of(scope))) for scope in scopes]
-    routes = [(scope.route, claim) for scope, claim in copies]
-    by_policy = NameIndex((claim.policies, position) for position, (_, claim) in enumerate(routes))
-    for position, copy in enumerate(routes):
-        later = (routes[other] for other in by_policy.meeting(copy[1].policies) if other > position)
-        fights = list(filter(None, (_fight_of_copies(*copy, *other) for other in later)))
-        yield from sorted(fights, key=lambda fight: fight.is_dormant)[:ENOUGH_BLOCKS]
+    fighting = set[Declaration]()
+    for fight in _fights_of_pairs(copies):
+        yield fight
+        fighting.update(() if fight.is_dormant else fight.blocks)
+        if len(fighting) >= ENOUGH_BLOCKS:
+            break
     for scope, claim in copies:
         yield Fight("calls", tuple(_repeated_calls(codebase, scope, claim)), is_dormant=claim.has_fixed_names)
+
+
+def _fights_of_pairs(copies: Sequence[tuple[Scope, Claim]]) -> Iterator[Fight]:
+    """Compares each copy with the later ones that attach its policy. Of copies with equal claims, a few will do."""
+    routes, seen = [], Counter[Claim]()
+    for scope, claim in copies:
+        seen[claim] += 1
+        if seen[claim] <= ENOUGH_BLOCKS:
+            routes.append((scope.route, claim))
+    by_policy = NameIndex((claim.policies, position) for position, (_, claim) in enumerate(routes))
+    for position, (route, claim) in enumerate(routes):
+        later = (routes[other] for other in by_policy.meeting(claim.policies) if other > position)
+        yield from filter(None, (_fight_of_copies(route, claim, *other) for other in later))
 
 
 def _fight_of_copies(
@@ -250,7 +265,7 @@ def _ways_in(codebase: Codebase, module: Module) -> list[Entered | None]:
     """Each chain of calls that leads to the module. None stands for no call."""
     calls = (call for call in codebase.calls_to(module.folder) if not repetition_of(call.declaration).is_switched_off)
     ways = (Entered(Scope(*call, entered=above), ANY) for call in calls for above in _ways_in(codebase, call.caller))
-    return list(islice(ways, _MOST_ROUTES)) or [None]
+    return list(islice(ways, len(codebase.calls_above(module.folder)) + _MOST_FURTHER_ROUTES)) or [None]
 
 
 def _repeated_calls(codebase: Codebase, scope: Scope, claim: Claim) -> Iterator[Declaration]:

@@ -154,7 +154,7 @@ def test_a_grant_that_the_roles_own_argument_revokes_now_and_then_is_imported(tm
 
 
 def test_a_fight_between_the_last_of_many_calls(tmp_path):
-    calls = "".join(CALL.format(f"m{number}", f"arn:p/{min(number, 30)}") for number in range(32))
+    calls = "".join(CALL.format(f"m{number}", f"arn:p/{min(number, 300)}") for number in range(302))
     assert fights(tmp_path, {"main.tf": PROVIDER + calls, "m/main.tf": CALLED}) == 1
 
 
