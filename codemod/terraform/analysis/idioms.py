@@ -26,10 +26,7 @@ def as_choice(module: Module, node: hcl.Expression) -> tuple[Code, Code, Code] |
 
 def _behind_locals(module: Module, node: hcl.Expression) -> hcl.Expression:
     for _ in range(_MOST_LOCALS):
-        reference = as_reference(unwrap(node))
-        if not reference or reference.steps or not (value := module.local_value(reference.address)):
-            break
-        node = value
+        node = module.local_behind(node) or node
     return unwrap(node)
 
 

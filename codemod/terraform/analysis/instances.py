@@ -6,7 +6,6 @@ from typing import NamedTuple
 from ... import hcl
 from ...expressions import (
     Code,
-    as_reference,
     fingerprint,
     is_call,
     is_empty_collection,
@@ -167,7 +166,7 @@ def _requirements(module: Module, block: Declaration) -> list[_Requirement]:
     argument, code, _, _ = repetition_of(block)
     if argument in (None, "enabled"):
         return list(_implied_by(module, code.tree, True, _MOST_LOCALS)) if argument else []
-    node = _local_value(module, code.tree) or code.tree
+    node = module.local_behind(code.tree) or code.tree
     if is_call(node, "toset", "tomap") and isinstance(node, hcl.Call) and node.arguments:
         node = node.arguments[0]
     switch = optional_value(node, lambda branch: branch.code == "0" or is_empty_collection(branch))
@@ -193,7 +192,7 @@ def _implied_by(module: Module, condition: hcl.Expression, holds: bool, locals_l
             if holds == (joiner == "&&"):
                 for term in _terms(node, joiner):
                     yield from _implied_by(module, term, holds, locals_left)
-        case _ if locals_left and (value := _local_value(module, node)):
+        case _ if locals_left and (value := module.local_behind(node)):
             yield from _implied_by(module, value, holds, locals_left - 1)
 
 
@@ -203,9 +202,3 @@ def _terms(operation: hcl.Operation, joiner: str) -> list[hcl.Expression]:
     for operator, right in zip(operation.operators, operation.operands[1:], strict=True):
         terms.append(right.code if operator == joiner else f"{terms.pop()} {operator} {right.code}")
     return [Code(f"({term}\n)").tree for term in terms]
-
-
-def _local_value(module: Module, node: hcl.Expression) -> hcl.Expression | None:
-    reference = as_reference(unwrap(node))
-    value = module.local_value(reference.address) if reference and not reference.steps else None
-    return value and unwrap(value)

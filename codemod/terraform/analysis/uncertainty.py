@@ -255,6 +255,6 @@ def _known_parts(module: Module, node: hcl.Expression, path: ValuePath) -> list[
             parts = [(collection, ())]
         case hcl.Call(name="concat" | "merge") if not node.expands:
             parts = [(argument, path) for argument in node.arguments]
-        case hcl.Traversal() if (reference := as_reference(node)) and not reference.steps:
-            parts = [(value, path)] if (value := module.local_value(reference.address)) else []
+        case hcl.Traversal() if value := module.local_behind(node):
+            parts = [(value, path)]
     return [(unwrap(part), inner) for part, inner in parts]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ... import hcl
-from ...expressions import Reference, attributes_within, is_address_list, text_of
+from ...expressions import Reference, as_reference, attributes_within, is_address_list, text_of, unwrap
 from .files import Declaration, InputError, MetaArgument, Overridden, SourceFile
 
 _UNIQUE_TYPES = ("resource", "data", "module", "variable", "output")
@@ -109,6 +109,12 @@ class Module:
     def local_value(self, address: str) -> hcl.Expression | None:
         symbol = self.symbol(address) if address.startswith("local.") else None
         return symbol.node.value if symbol and isinstance(symbol.node, hcl.Attribute) else None
+
+    def local_behind(self, node: hcl.Expression) -> hcl.Expression | None:
+        """The value of the local, if the expression is just `local.NAME`."""
+        reference = as_reference(unwrap(node))
+        value = self.local_value(reference.address) if reference and not reference.steps else None
+        return value and unwrap(value)
 
     def meta_argument(self, address: str) -> MetaArgument | None:
         block = self.declared(address)
