@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from importlib import import_module
 from typing import Any
 
@@ -38,7 +39,6 @@ class LazyGroup(click.Group):
             return None
         # Syntax trees and plans are large and hold no cycles. Looking for some is slow.
         gc.set_threshold(1_000_000, 50, 50)
-        atexit.register(gc.freeze)  # Spares the collections of a process that is ending.
         command: click.Command = getattr(import_module(f".commands.{cmd_name}", __package__), cmd_name)
         return command
 
@@ -50,3 +50,15 @@ def main() -> None:
 
     Exit status: 0 done or nothing to do, 1 something needs a person, 2 bad usage or unreadable input.
     """
+
+
+def run() -> None:
+    """The installed command. It skips Python's last step, which frees every module and tree one by one."""
+    status = 1
+    # Registered first, so it runs after all other clean-up. Output needs no flush, because click flushes each write.
+    atexit.register(lambda: os._exit(status))
+    try:
+        main()
+    except SystemExit as end:
+        status = int(end.code or 0)
+        raise
