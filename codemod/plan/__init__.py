@@ -1,1 +1,1 @@
-"""The `plan` and `imports` commands, which read from a plan the import, `moved` and `removed` blocks it lacks."""
+"""The `plan` and `imports` commands, which read from a plan the `import`, `moved` and `removed` blocks it lacks."""

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from ..processes import Interrupted, kill_with_children, stop_gently
 from ..terraform.engines import Engine, EngineFailed
-from ..verify.loading import show_plan
 from ..verify.model import Plan
+from ..verify.reading import show_plan
 
 _STANDARD_ERROR = 2
 _START_OF_ERROR = re.compile("╷|Error: ".encode())

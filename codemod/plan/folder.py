@@ -10,18 +10,20 @@ from pathlib import Path
 from .. import hcl
 from ..expressions import fingerprint
 from ..migration.blocks import import_text
+from ..migration.rollback_blocks import forgetting_blocks
 from ..rewrite.handover.added_files import IMPORTS, REMOVALS, AddedFile, without_temporary_blocks
 from ..rewrite.options import Options
-from ..rewrite.outcome import ChangeSet, FileChange, Outcome
+from ..rewrite.outcome import FileChange
 from ..rewrite.selection import Selection
-from ..rewrite.writer import write
+from ..rewrite.writer import write_files
+from ..terraform.editor import Editor
 from ..terraform.engines import files_read_by
-from ..terraform.reading import Codebase, InputError, Search, SourceFile, is_config_file, read_bytes
+from ..terraform.reading import Codebase, InputError, Module, Search, SourceFile, is_config_file, read_bytes
 from ..terraform.reading.json_syntax import JsonFile
 from ..terraform.reading.terragrunt.folders import is_unit, working_folders
 from ..terraform.versions.constraints import OPENTOFU, TERRAFORM
 from ..verify.model import instance_keys, with_keys, without_keys
-from .imports import Import, Imports
+from .blocks import Blocks, Import
 
 # A unit's file would hide one of the same name in its source.
 _REMOVALS_OF_UNIT = REMOVALS._replace(name=f"{REMOVALS.name}_unit")
@@ -44,12 +46,11 @@ def codebase_around(folder: Path) -> Codebase:
     return Selection([folder], Options()).codebases(Search([]))[0]
 
 
-def import_files(folder: Path, found: Imports) -> list[FileChange]:
+def import_files(folder: Path, found: Blocks) -> list[FileChange]:
     """The changes that add the found blocks to the folder, apart from any that it has already. Raises InputError.
 
     Imports and moves go into the imports file, and `removed` blocks into a file that stays.
     """
-    engine = found.engine
     # Terragrunt copies a unit's files over its source, which is where the resources are declared.
     if not is_unit(folder):
         addresses = [*(wanted.address for wanted in found.imports), *(move.source for move in found.moves)]
@@ -58,8 +59,8 @@ def import_files(folder: Path, found: Imports) -> list[FileChange]:
     temporary = [*(wanted.block for wanted in found.imports), *(move.moved_block for move in found.moves)]
     # The `removed` blocks come first: a `moved` block without its own would destroy the attachment.
     return [
-        *_adding(_keep_file(folder), folder, [move.removed_block for move in found.moves], engine),
-        *_adding(IMPORTS, folder, temporary, engine),
+        *_adding(_keep_file(folder), folder, [move.removed_block for move in found.moves], found.engine),
+        *_adding(IMPORTS, folder, temporary, found.engine),
     ]
 
 
@@ -149,13 +150,10 @@ class PlanningFolder:
 
     def removed_addresses(self) -> set[str]:
         """The addresses in the `removed` blocks of `iam_migration_keep.tf`."""
-        blocks = (block for file in self._marked(REMOVALS) for block in file.declarations if block.type == "removed")
-        return {fingerprint(source) for block in blocks if (source := block.value("from"))}
+        return set(forgetting_blocks(Module(self.path, self._marked(REMOVALS))))
 
     def delete_removed_blocks(self, addresses: set[str]) -> None:
-        changes = [_without_removed_blocks(file, addresses) for file in self._marked(REMOVALS)]
-        self._lasting.update(change.path for change in changes)
-        self._change(changes)
+        self._change([_without_removed_blocks(file, addresses) for file in self._marked(REMOVALS)], is_lasting=True)
 
     def set_imports_aside(self) -> bool:
         """Take out the import blocks that `rewrite` wrote, until the run ends. Returns whether there were any."""
@@ -164,9 +162,7 @@ class PlanningFolder:
         return bool(changes)
 
     def add_removed_blocks(self, blocks: Sequence[str], engine: str) -> None:
-        changes = _adding(_keep_file(self.path), self.path, blocks, engine)
-        self._lasting.update(change.path for change in changes)
-        self._change(changes)
+        self._change(_adding(_keep_file(self.path), self.path, blocks, engine), is_lasting=True)
 
     def keep(self) -> list[FileChange]:
         """Keep the changes to `removed` blocks, and return them."""
@@ -187,13 +183,11 @@ class PlanningFolder:
     def _marked(self, kind: AddedFile) -> list[SourceFile]:
         return [file for file in _files_in(self.path) if kind.matches(file) and not file.path.is_symlink()]
 
-    def _change(self, changes: Sequence[FileChange]) -> None:
+    def _change(self, changes: Sequence[FileChange], is_lasting: bool = False) -> None:
+        self._lasting.update(change.path for change in changes if is_lasting)
         for change in changes:
             self._originals.setdefault(change.path, change.before)
-            outcome = Outcome([ChangeSet((self.path,), (change,))])
-            write(outcome)
-            for failure in outcome.failures:
-                raise InputError(failure.path, failure.message)
+            write_files([change])
 
 
 @contextmanager
@@ -234,12 +228,11 @@ def _files_in(folder: Path) -> list[SourceFile]:
 
 def _without_removed_blocks(file: SourceFile, addresses: set[str]) -> FileChange:
     """Delete the `removed` blocks for those addresses with their comments, and the file if nothing else is in it."""
-    edits = []
-    for block in file.declarations:
-        if block.type == "removed" and (source := block.value("from")) and fingerprint(source) in addresses:
-            start = min([block.start, *(comment.start for comment in hcl.lead_comments(file.text, block.start))])
-            edits.append(hcl.Edit(len(file.text[:start].rstrip()), block.end, ""))
-    rest = hcl.apply_edits(file.text, edits)
+    editor = Editor(Module(file.path.parent, [file]))
+    for address, block in forgetting_blocks(editor.module).items():
+        if address in addresses:
+            editor.take_out(block)
+    rest = editor.apply().files[0].text
     is_empty = rest.removeprefix("\ufeff").split() == REMOVALS.header.split()
     return FileChange(file.path, hcl.encode(file.text), None if is_empty else hcl.encode(rest))
 

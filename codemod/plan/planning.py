@@ -16,19 +16,16 @@ from ..migration import removed_block
 from ..processes import ignore_signals, signals_raise_interrupted
 from ..rewrite.handover.moves import MoveToRoot
 from ..rewrite.outcome import FileChange
+from ..rewrite.versions import IMPORTS_NEED
 from ..terraform.engines import Engine
-from ..verify.findings import Verification
-from ..verify.judge import verify_plan
+from ..verify.judge import ONLY_IN_STATE, Verification, verify_plan
 from ..verify.model import Attributes, Change, Plan
 from ..verify.secrets import Secrets
+from .blocks import Import, Withheld, engine_meets, find_forgets, find_imports, roles_in_doubt
 from .engine_runs import PlanFailed, Planner, SavedPlan
 from .folder import SWITCH_ON, PlanningFolder, blocks_for_one_plan
-from .imports import Import, Withheld, find_imports
-from .mending import mend, roles_in_doubt
 
-_FIRST_WITH_IMPORT_FOR_EACH = (1, 7)
-_ONLY_IN_STATE = ("force_destroy", "force_detach_policies", "name_prefix")  # An update of these makes no IAM call.
-_MENDED = "Another resource has taken its grants over, and a destroy would revoke them."
+_TAKEN_OVER = "Another resource has taken its grants over, and a destroy would revoke them."
 
 
 class PlanResult(NamedTuple):
@@ -113,7 +110,9 @@ class _Planning:
             self._withheld,
             imported=len(self._imports),
             iam_writes=[secrets.hide_keys(change.address) for change in writes],
-            restores_old_attachment=any(c.type == OLD_ATTACHMENT and c.actions == ("create",) for c in writes),
+            restores_old_attachment=any(
+                change.type == OLD_ATTACHMENT and change.actions == ("create",) for change in writes
+            ),
             forgotten=list(self.removed_blocks),
             declared_again=self._declared_again,
             files=files,
@@ -155,13 +154,13 @@ class _Planning:
     def _add_blocks(self, plan: Plan) -> bool:
         """Gather the blocks that the plan lacks. Returns whether there were any."""
         before = len(self._imports) + len(self._moves) + len(self.removed_blocks)
-        mending = mend(plan)
-        found = find_imports(mending.expected, try_unseen=True)
-        self._withheld = [*mending.withheld, *found.withheld]
-        self._has_import_for_each = plan.engine_version >= _FIRST_WITH_IMPORT_FOR_EACH
+        forgets, expected = find_forgets(plan)
+        found = find_imports(expected, try_unseen=True)
+        self._withheld = [*forgets.withheld, *found.withheld]
+        self._has_import_for_each = engine_meets(plan, IMPORTS_NEED)
         self._imports |= {block.address: block for block in found.imports if block.address not in self._missing}
-        self._moves |= dict.fromkeys([*mending.moves, *found.moves])
-        removed = {address: removed_block(address, _MENDED) for address in mending.removed}
+        self._moves |= dict.fromkeys([*forgets.moves, *found.moves])
+        removed = {address: removed_block(address, _TAKEN_OVER) for address in forgets.removed}
         removed |= {move.target: move.removed_block for move in self._moves}
         lacking = set(self._folder.lacking(list(removed.values()), plan.engine))
         self.removed_blocks |= {address: block for address, block in removed.items() if block in lacking}
@@ -182,7 +181,8 @@ class _Planning:
         self._say(f"Reading which policies the code lists for {counted(len(roles), 'role')}.")
         switch = self._write_blocks(self._imports.values())
         answer = self._planner.ask(["-refresh=false", *switch, *(f"-replace={address}" for address in roles)])
-        replaced = {c.address: c.after for c in answer[0].changes if "create" in c.actions} if answer else {}
+        changes = answer[0].changes if answer else []
+        replaced = {change.address: change.after for change in changes if "create" in change.actions}
         self._configured_roles |= {address: replaced.get(address) for address in roles}
         if unanswered := set(roles) - replaced.keys():
             self._say(f"The engine did not answer for {counted(len(unanswered), 'role')}.")
@@ -230,6 +230,4 @@ def _writes_to_iam(change: Change) -> bool:
         return True
     before, after = change.before.known, change.after.known
     # To the provider, null and an empty value are the same.
-    return any(
-        (before.get(name) or None) != (after.get(name) or None) for name in {*before, *after} - {*_ONLY_IN_STATE}
-    )
+    return any((before.get(name) or None) != (after.get(name) or None) for name in {*before, *after} - ONLY_IN_STATE)

@@ -4,12 +4,12 @@ import os
 import signal
 import stat
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ..terraform.reading import InputError, read_bytes
-from .outcome import ChangeSet, Failure, Outcome
+from .outcome import ChangeSet, Failure, FileChange, Outcome
 
 # No file system renames several files at once. While they are renamed one by one, this file makes a plan fail.
 INCOMPLETE_NAME = "tfmigrate-iam-incomplete.tf"
@@ -35,6 +35,12 @@ def write(outcome: Outcome) -> None:
         except InputError as error:
             outcome.failures.append(Failure(*error.args))
     outcome.change_sets = written
+
+
+def write_files(files: Sequence[FileChange]) -> None:
+    """Writes all the files or none. Raises InputError."""
+    with _signals_put_off():
+        _write(ChangeSet(tuple(dict.fromkeys(file.path.parent for file in files)), tuple(files)))
 
 
 @contextmanager

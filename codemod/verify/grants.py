@@ -18,13 +18,18 @@ from ..iam.catalog import (
 from .model import Attributes
 
 Relation = Literal["managed", "inline", "group"]
+Key = tuple[str | None, ...]  # Some fields of a grant, to look it up by
+ROLE_ARGUMENT_FOR: dict[Relation, str] = {"inline": INLINE_POLICY.name, "managed": MANAGED_POLICY_ARNS.name}
 SINGLE = {name: type for name, type in GRANT_TYPES.items() if not type.is_exclusive}
 EXCLUSIVE = {name: type for name, type in GRANT_TYPES.items() if type.is_exclusive}
 GRANTING_TYPES = {*GRANT_TYPES, *PRINCIPAL_TYPES, OLD_ATTACHMENT, USERS_OF_GROUP, GROUPS_OF_USER}
 
 
 class ConcreteGrant(NamedTuple):
-    """One principal having one policy, by their names in the account. None is a name known only after apply."""
+    """One principal having one policy, by their names in the account. None is a name known only after apply.
+
+    A grant with no policy also stands for the whole list of the principal's policies of that relation.
+    """
 
     kind: str
     principal: str | None
@@ -33,12 +38,33 @@ class ConcreteGrant(NamedTuple):
     document: str | None = None
 
     @property
-    def identity(self) -> tuple[str | None, ...]:
+    def identity(self) -> Key:
         return self.kind, self.principal, self.relation, self.policy
 
+    @property
+    def holder(self) -> Key:
+        """The principal as IAM knows it, which does not tell names apart by case."""
+        return self.kind, self.principal and self.principal.lower()
 
-def relation_of(type: GrantType) -> Relation:
-    return "inline" if type.is_inline else "managed"
+    @property
+    def key(self) -> Key:
+        """Like `identity`, and equal for principals whose names differ only in case."""
+        return *self.holder, self.relation, self.policy
+
+    @property
+    def whole_list(self) -> "ConcreteGrant":
+        return ConcreteGrant(self.kind, self.principal, self.relation, None)
+
+
+def exclusive_list(resource_type: str, values: Attributes | None) -> ConcreteGrant | None:
+    """The whole list of policies that an exclusive resource manages. None for any other resource."""
+    type = EXCLUSIVE.get(resource_type)
+    return _whole_list(type, values) if type and values else None
+
+
+def _whole_list(type: GrantType, values: Attributes) -> ConcreteGrant:
+    relation: Relation = "inline" if type.is_inline else "managed"
+    return ConcreteGrant(type.principal, name_in(values, type.principal_argument), relation, None)
 
 
 def grants_of(resource_type: str, values: Attributes | None) -> Iterator[ConcreteGrant]:
@@ -59,7 +85,7 @@ def grants_of(resource_type: str, values: Attributes | None) -> Iterator[Concret
 
 
 def _listed_grants(type: GrantType, values: Attributes) -> list[ConcreteGrant]:
-    kind, principal, relation = type.principal, name_in(values, type.principal_argument), relation_of(type)
+    kind, principal, relation, _, _ = _whole_list(type, values)
     if type.is_exclusive:
         return [ConcreteGrant(kind, principal, relation, policy) for policy in values.texts(type.policy_argument)]
     document = values.text("policy") if type.is_inline else None

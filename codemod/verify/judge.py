@@ -5,13 +5,14 @@ lost for a moment at best, and for good if the destroy comes second.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
 
-from ..iam.catalog import INLINE_POLICY, MANAGED_POLICY, MANAGED_POLICY_ARNS, PRINCIPAL_TYPES, ROLE, GrantType
+from ..iam.catalog import FORCE_DETACH, MANAGED_POLICY, PRINCIPAL_TYPES, ROLE, ROLE_ARGUMENTS
 from .accounts import Scope, is_account_id
-from .findings import EFFECTS, Effect, PlanFinding, Principal, Verification, is_allowed
-from .grants import EXCLUSIVE, GRANTING_TYPES, SINGLE, ConcreteGrant, grants_of, name_in, relation_of
+from .grants import GRANTING_TYPES, SINGLE, ConcreteGrant, exclusive_list, grants_of, name_in
 from .live import Live, Presence
-from .model import Attributes, Change, Plan
+from .model import Attributes, Change, Plan, without_keys, without_last_key
 from .owners import abandoned_grants
 from .policy_documents import same_json, same_meaning
 from .secrets import Secrets
@@ -27,23 +28,59 @@ _DOUBTS = {
 }
 _UNKNOWN_VALUE = "has a value that is known only after apply"
 
-# Tags are not harmless: a policy's condition can test them.
-_HARMLESS = {"description", "force_destroy", "force_detach_policies", "name_prefix"}
+ONLY_IN_STATE = frozenset({"force_destroy", FORCE_DETACH, "name_prefix"})  # An update of these makes no IAM call.
+_HARMLESS = {"description", *ONLY_IN_STATE}  # Tags are not harmless: a policy's condition can test them.
 _JUDGED_ON_PRINCIPALS = {
     *("arn", "name", "path"),
     *("assume_role_policy", "permissions_boundary"),
-    *(INLINE_POLICY.name, MANAGED_POLICY_ARNS.name),  # as grants
+    *ROLE_ARGUMENTS,  # as grants
 }
+
+Effect = Literal["revoke", "grant", "change", "destroy", "unknown"]
+EFFECTS: tuple[Effect, ...] = ("revoke", "grant", "change", "destroy", "unknown")
+
+
+class Principal(NamedTuple):
+    kind: str
+    name: str | None  # None: known only after apply
+    account: str | None  # None: the plan does not show it
+
+
+class PlanFinding(NamedTuple):
+    effect: Effect
+    address: str | None  # None: the plan as a whole
+    reason: str  # reads on from the address
+    principal: Principal | None = None
+    policy_type: Literal["managed", "inline", "group", "trust", "boundary"] | None = None
+    policy: str | None = None
+    lacks_evidence: bool = False  # `tfmigrate-iam plan` can read from the account what this plan does not show
+    may_be_meant: bool = False  # only a person can tell, and pass it with --allow
+    is_unrelated: bool = False  # the resource is no part of IAM
+
+
+class Verification(NamedTuple):
+    """The result for one plan. It holds no sensitive value."""
+
+    findings: list[PlanFinding]
+    allowed: list[PlanFinding]  # passed by --allow
+    # The addresses of two kinds of finding, allowed or not:
+    unrefreshed: list[str]  # adoptions that rest on the state of a resource that was not refreshed
+    unjudged: list[str]  # changes that are not known to be harmless
+
+    @classmethod
+    def not_judged(cls, reason: str) -> "Verification":
+        return cls([PlanFinding("unknown", None, reason)], [], [], [])
+
+    @property
+    def safe(self) -> bool:
+        return not self.findings
 
 
 def verify_plan(plan: Plan, allow: Sequence[str] = (), missing: Iterable[str] = ()) -> Verification:
     """`allow` has the globs of `--allow`. For `missing`, see `Live`."""
     live = Live(plan, missing)
-    judge = _Judge(live)
-    findings = list(_plan_findings(plan))
-    for change in plan.changes:
-        is_unrelated = not change.type.startswith("aws_iam_")
-        findings.extend(finding._replace(is_unrelated=is_unrelated) for finding in judge.findings(change))
+    judges = [_Judge(live, change) for change in plan.changes if change.actions not in (("no-op",), ("forget",))]
+    findings = [*_plan_findings(plan), *(finding for judge in judges for finding in judge.findings())]
     for change, grant in abandoned_grants(plan, live):
         reason = "is forgotten, and no resource takes this grant over: it stays until you take it away by hand"
         finding = _finding_about(grant, "change", change, live.accounts.scope(change), reason)
@@ -55,11 +92,25 @@ def verify_plan(plan: Plan, allow: Sequence[str] = (), missing: Iterable[str] = 
         return sorted((_hidden(finding, secrets) for finding in findings), key=_order)
 
     return Verification(
-        findings=shown(finding for finding in findings if not is_allowed(finding, allow)),
-        allowed=shown(finding for finding in findings if is_allowed(finding, allow)),
-        unrefreshed=[secrets.hide_keys(address) for address in dict.fromkeys(judge.unrefreshed)],
-        unjudged=[secrets.hide_keys(address) for address in judge.unjudged],
+        findings=shown(finding for finding in findings if not _is_allowed(finding, allow)),
+        allowed=shown(finding for finding in findings if _is_allowed(finding, allow)),
+        unrefreshed=[secrets.hide_keys(judge.change.address) for judge in judges if judge.is_unrefreshed],
+        unjudged=[secrets.hide_keys(judge.change.address) for judge in judges if judge.is_unjudged],
     )
+
+
+def _is_allowed(finding: PlanFinding, globs: Sequence[str]) -> bool:
+    """Whether a glob matches the finding's address.
+
+    A finding about a principal is passed only by its exact address, or `module.app.*` could hide a revocation.
+    """
+    if not finding.address or not globs:
+        return False
+    names = {finding.address, without_last_key(finding.address), without_keys(finding.address)}
+    if finding.principal:
+        return not names.isdisjoint(globs)
+    # Brackets are part of an address, so they start no set of characters.
+    return any(fnmatchcase(name, glob.replace("[", "[[]")) for glob in globs for name in names)
 
 
 def _plan_findings(plan: Plan) -> Iterator[PlanFinding]:
@@ -74,121 +125,130 @@ def _plan_findings(plan: Plan) -> Iterator[PlanFinding]:
 
 
 class _Judge:
-    """Judges the change to one resource at a time."""
+    """Judges the change to one resource. Calling `findings` sets the two flags that `Verification` lists."""
 
-    def __init__(self, live: Live) -> None:
-        self._live = live
-        self.unrefreshed: list[str] = []
-        self.unjudged: list[str] = []
+    def __init__(self, live: Live, change: Change) -> None:
+        self._live, self.change, self._scope = live, change, live.accounts.scope(change)
+        self.is_unrefreshed = self.is_unjudged = False
 
-    def findings(self, change: Change) -> Iterator[PlanFinding]:
-        if change.actions in (("no-op",), ("forget",)):
-            return
+    def findings(self) -> list[PlanFinding]:
+        is_unrelated = not self.change.type.startswith("aws_iam_")
+        return [finding._replace(is_unrelated=is_unrelated) for finding in self._of_any_resource()]
+
+    def _of_any_resource(self) -> Iterator[PlanFinding]:
+        change = self.change
         if not _KNOWN_ACTIONS.issuperset(change.actions):
             yield PlanFinding("unknown", change.address, "has an action that this version does not know")
             return
         if change.type in GRANTING_TYPES:
-            yield from self._granting_resource(change, self._live.accounts.scope(change))
+            yield from self._of_granting_resource()
         elif fate := _fate(change):
             yield PlanFinding("destroy", change.address, fate)
         elif change.type == MANAGED_POLICY and change.before and change.after:
-            yield from self._updated_policy(change, change.before, change.after)
+            yield from self._of_updated_policy(change.before, change.after)
         if rest := _unjudged_part(change):
-            self.unjudged.append(change.address)
+            self.is_unjudged = True
             yield PlanFinding("unknown", change.address, f"{rest}, {_NOT_JUDGED}", may_be_meant=True)
 
-    def _granting_resource(self, change: Change, scope: Scope) -> Iterator[PlanFinding]:
+    def _of_granting_resource(self) -> Iterator[PlanFinding]:
+        change = self.change
         old = list(grants_of(change.type, change.before))
         new = list(grants_of(change.type, change.after))
-        exclusive = EXCLUSIVE.get(change.type)
-        owner = _owner(change, scope)
+        exclusive = exclusive_list(change.type, change.after or change.before)
+        owner = _owner(change, self._scope)
 
         if fate := _fate(change):
             # Destroying an exclusive resource only ends its watch.
             lost = old if "delete" in change.actions and not exclusive else []
-            yield from (_finding_about(grant, "revoke", change, scope, fate) for grant in lost)
+            yield from (self._about(grant, "revoke", fate) for grant in lost)
             if owner or not lost:
                 yield PlanFinding("destroy", change.address, fate, owner)
         elif change.actions == ("update",):
-            yield from _dropped(old, new, change, scope, "no longer lists it")
+            yield from self._dropped(old, new, "no longer lists it")
             yield from (finding._replace(principal=owner) for finding in _principal_changes(change))
         elif change.type == ROLE:
             yield PlanFinding("grant", change.address, "is a new role, which someone can assume", owner, "trust")
 
         if "create" in change.actions:
-            if exclusive and change.after:
-                yield from self._new_exclusive(exclusive, change.after, new, change, scope)
+            if exclusive:
+                yield from self._of_new_exclusive(exclusive, new)
             if change.type == ROLE:
                 new = [grant for grant in new if grant.policy]  # what it does not configure is unknown, too
-        if exclusive and exclusive.is_inline:
+        if exclusive and exclusive.relation == "inline":
             new = [grant for grant in new if grant.policy is None]  # it has no documents, so it cannot grant
         earlier = {grant.identity: grant for grant in old}
         for grant in dict.fromkeys(new):
             if change.actions != ("update",):
-                yield from self._granted(grant, *self._live.find(change, grant), change, scope)
+                yield from self._of_write(grant, *self._live.find(change, grant))
             elif (was := earlier.get(grant.identity)) is None:
-                yield from self._granted(grant, Presence.ABSENT, None, change, scope)
+                yield from self._of_write(grant, Presence.ABSENT, None)
             elif was != grant:
-                differences = list(self._granted(grant, Presence.LIVE, was.document, change, scope))
+                differences = list(self._of_write(grant, Presence.LIVE, was.document))
                 yield from differences
                 if change.type == ROLE and not differences and not same_json(was.document, grant.document):
-                    yield _finding_about(grant, "revoke", change, scope, _PUT_AGAIN)
+                    yield self._about(grant, "revoke", _PUT_AGAIN)
 
-    def _new_exclusive(
-        self, exclusive: GrantType, after: Attributes, listed: list[ConcreteGrant], change: Change, scope: Scope
-    ) -> Iterator[PlanFinding]:
+    def _of_new_exclusive(self, whole_list: ConcreteGrant, listed: list[ConcreteGrant]) -> Iterator[PlanFinding]:
         """Judge a new exclusive resource, which revokes whatever its principal holds and it does not list."""
-        name = name_in(after, exclusive.principal_argument)
-        held = self._live.held_by(scope, exclusive.principal, name, relation_of(exclusive))
-        yield from _dropped(held, listed, change, scope, "does not list it, and revokes it when created")
-        if not self._live.lists_all(scope, exclusive.principal, name, relation_of(exclusive)):
+        held = self._live.held_by(self._scope, whole_list)
+        yield from self._dropped(held, listed, "does not list it, and revokes it when created")
+        if not self._live.lists_all(self._scope, whole_list):
+            name = whole_list.principal
             reason = (
                 "revokes what it does not list, and the plan does not show what that is" if name else _UNKNOWN_VALUE
             )
-            principal = _principal(exclusive.principal, name, scope)
-            yield PlanFinding("unknown", change.address, reason, principal, lacks_evidence=name is not None)
+            principal = _principal(whole_list.kind, name, self._scope)
+            yield PlanFinding("unknown", self.change.address, reason, principal, lacks_evidence=name is not None)
 
-    def _granted(
-        self, grant: ConcreteGrant, presence: Presence, document: str | None, change: Change, scope: Scope
-    ) -> Iterator[PlanFinding]:
+    def _of_write(self, grant: ConcreteGrant, presence: Presence, document: str | None) -> Iterator[PlanFinding]:
         """Judge a grant that the change writes, given whether it exists now and with which document."""
-
-        def finding(effect: Effect, reason: str) -> PlanFinding:
-            return _finding_about(grant, effect, change, scope, reason)
 
         def doubt(effect: Effect, reason: str) -> PlanFinding:
             # An old attachment cannot be imported, but the resources that it takes over from can be read.
-            can_be_read = change.type in SINGLE or presence is Presence.RECORDED
-            return finding(effect, reason)._replace(lacks_evidence=can_be_read, may_be_meant=not can_be_read)
+            can_be_read = self.change.type in SINGLE or presence is Presence.RECORDED
+            return self._about(grant, effect, reason)._replace(lacks_evidence=can_be_read, may_be_meant=not can_be_read)
 
         if grant.principal is None or grant.policy is None:
-            yield finding("unknown", _UNKNOWN_VALUE)
+            yield self._about(grant, "unknown", _UNKNOWN_VALUE)
         elif presence is Presence.ABSENT and self._live.is_in_state(grant):
-            yield finding("grant", _REMOVED_BY_HAND)._replace(may_be_meant=True)
+            yield self._about(grant, "grant", _REMOVED_BY_HAND)._replace(may_be_meant=True)
         elif presence is Presence.ABSENT:
-            yield finding("grant", "adds it")
+            yield self._about(grant, "grant", "adds it")
         elif presence is Presence.UNSEEN:
             yield doubt("grant", "adds it, and nothing in the plan shows that it is held already")
         elif presence in _DOUBTS:
-            if presence is Presence.RECORDED:
-                self.unrefreshed.append(change.address)
+            self.is_unrefreshed |= presence is Presence.RECORDED
             yield doubt("unknown", _DOUBTS[presence])
         elif grant.relation == "inline" and grant.document is None:
-            yield finding("unknown", "overwrites it with a document that is known only after apply")
+            yield self._about(grant, "unknown", "overwrites it with a document that is known only after apply")
         elif grant.relation == "inline" and document is None:
             yield doubt("unknown", "overwrites it, and the plan does not show the live document")
         elif not same_meaning(document or "", grant.document or ""):
-            yield finding("change", "overwrites it with a different document")
+            yield self._about(grant, "change", "overwrites it with a different document")
 
-    def _updated_policy(self, change: Change, before: Attributes, after: Attributes) -> Iterator[PlanFinding]:
+    def _of_updated_policy(self, before: Attributes, after: Attributes) -> list[PlanFinding]:
         """Report a managed policy's new document as a change to everyone who holds it."""
-        if finding := _document_change(change.address, before, after):
-            holders = self._live.holders_of(before.text("arn"))
-            yield from (
-                _finding_about(grant, finding.effect, change, scope, finding.reason) for scope, grant in holders
-            )
-            if not holders:
-                yield finding
+        effect: Effect
+        if (document := after.text("policy")) is None:
+            effect, reason = "unknown", "has a policy document that is known only after apply"
+        elif not same_meaning(before.text("policy") or "", document):
+            effect, reason = "change", "changes a policy document"
+        else:
+            return []
+        holders = self._live.holders_of(before.text("arn"))
+        findings = [_finding_about(grant, effect, self.change, scope, reason) for scope, grant in holders]
+        return findings or [PlanFinding(effect, self.change.address, reason)]
+
+    def _dropped(self, old: Iterable[ConcreteGrant], new: list[ConcreteGrant], reason: str) -> Iterator[PlanFinding]:
+        """Report the old grants that are not among the new ones, unless an unknown value may stand for them."""
+        unsure = {(grant.kind, grant.relation) for grant in new if grant.principal is None or grant.policy is None}
+        kept = {grant.identity for grant in new}
+        for grant in old:
+            if grant.identity not in kept and (grant.kind, grant.relation) not in unsure:
+                yield self._about(grant, "revoke", reason)
+
+    def _about(self, grant: ConcreteGrant, effect: Effect, reason: str) -> PlanFinding:
+        return _finding_about(grant, effect, self.change, self._scope, reason)
 
 
 def _unjudged_part(change: Change) -> str:
@@ -203,17 +263,6 @@ def _unjudged_part(change: Change) -> str:
         names = _unjudged_attributes(change.type, change.before, change.after)
         return f"changes {', '.join(names)}" if names else ""
     return ""
-
-
-def _dropped(
-    old: Iterable[ConcreteGrant], new: list[ConcreteGrant], change: Change, scope: Scope, reason: str
-) -> Iterator[PlanFinding]:
-    """Report the old grants that are not among the new ones. One that an unknown value may stand for is left out."""
-    unsure = {(grant.kind, grant.relation) for grant in new if grant.principal is None or grant.policy is None}
-    kept = {grant.identity for grant in new}
-    for grant in old:
-        if grant.identity not in kept and (grant.kind, grant.relation) not in unsure:
-            yield _finding_about(grant, "revoke", change, scope, reason)
 
 
 def _fate(change: Change) -> str:
@@ -254,7 +303,7 @@ def _unjudged_attributes(resource_type: str, before: Attributes, after: Attribut
 
 def _principal_changes(change: Change) -> Iterator[PlanFinding]:
     """What an update does to a role, user or group itself. The caller fills in the principal."""
-    if change.type not in PRINCIPAL_TYPES or change.actions != ("update",) or not change.before or not change.after:
+    if change.type not in PRINCIPAL_TYPES or not change.before or not change.after:
         return
     old, new = change.before, change.after
     trust = new.text("assume_role_policy")
@@ -272,16 +321,6 @@ def _principal_changes(change: Change) -> Iterator[PlanFinding]:
 
     if any(old.text(name) != new.text(name) for name in ("name", "path")):
         yield PlanFinding("change", change.address, "changes its ARN, which policies may name")
-
-
-def _document_change(address: str, before: Attributes, after: Attributes) -> PlanFinding | None:
-    """What an update does to a managed policy."""
-    document = after.text("policy")
-    if document is None:
-        return PlanFinding("unknown", address, "has a policy document that is known only after apply")
-    if not same_meaning(before.text("policy") or "", document):
-        return PlanFinding("change", address, "changes a policy document")
-    return None
 
 
 def _hidden(finding: PlanFinding, secrets: Secrets) -> PlanFinding:

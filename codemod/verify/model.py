@@ -28,19 +28,6 @@ def typed(value: Any, kind: type[T], place: str) -> T:
     return value
 
 
-def listed_objects(parent: Json, name: str) -> Iterator[tuple[str, Json]]:
-    """The objects in a list, each with its place."""
-    for index, entry in enumerate(field(parent, name, list, "plan")):
-        place = f"{name}[{index}]"
-        yield place, typed(entry, dict, place)
-
-
-def named_objects(parent: Json, name: str) -> Iterator[tuple[str, Json]]:
-    """The objects in a map, each with its key."""
-    for key, entry in field(parent, name, dict, "configuration").items():
-        yield key, typed(entry, dict, f"{name}.{key}")
-
-
 def object_or_empty(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
 

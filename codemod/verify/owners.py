@@ -2,26 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from ..iam.catalog import INLINE_POLICY, MANAGED_POLICY_ARNS, OLD_ATTACHMENT, ROLE
+from ..iam.catalog import MANAGED_POLICY_ARNS, OLD_ATTACHMENT, ROLE
 from .accounts import Accounts, may_be_same
-from .grants import EXCLUSIVE, SINGLE, ConcreteGrant, Relation, grants_of, name_in, relation_of
+from .grants import ROLE_ARGUMENT_FOR, SINGLE, ConcreteGrant, Key, exclusive_list, grants_of, name_in
 from .live import Live, Presence
 from .model import Attributes, Change, Plan
-
-ARGUMENT_FOR: dict[Relation, str] = {"inline": INLINE_POLICY.name, "managed": MANAGED_POLICY_ARNS.name}
-
-
-class _Claim(NamedTuple):
-    kind: str
-    principal: str | None  # None: any
-    relation: Relation
-    policy: str | None  # None: any
-
-    @classmethod
-    def of(cls, grant: ConcreteGrant) -> "_Claim":
-        return cls(grant.kind, grant.principal and grant.principal.lower(), grant.relation, grant.policy)
 
 
 class Owners:
@@ -29,15 +15,15 @@ class Owners:
 
     def __init__(self, plan: Plan, accounts: Accounts) -> None:
         self._accounts = accounts
-        self._owners: dict[_Claim, list[Change]] = defaultdict(list)
+        self._owners: dict[Key, list[Change]] = defaultdict(list)
         for change in plan.changes:
             for grant in _claimed_by(change):
-                self._owners[_Claim.of(grant)].append(change)
+                self._owners[grant.key].append(change)
 
     def that_name(self, grant: ConcreteGrant, old_owner: Change) -> list[Change]:
         """The owners whose code names this grant. Without a policy, those that own all of the principal's policies."""
         scope = self._accounts.scope(old_owner)
-        owners = self._owners.get(_Claim.of(grant), ())
+        owners = self._owners.get(grant.key, ())
         return [owner for owner in owners if may_be_same(scope, self._accounts.scope(owner))]
 
     def that_may_own(self, grant: ConcreteGrant, old_owner: Change) -> list[Change]:
@@ -62,7 +48,7 @@ def abandoned_grants(plan: Plan, live: Live) -> Iterator[tuple[Change, ConcreteG
     owners = Owners(plan, live.accounts)
     for change in forgotten:
         for grant in managed_by(change):
-            is_boundary = live.boundary_of(live.accounts.scope(change), grant.kind, grant.principal) == grant.policy
+            is_boundary = live.boundary_of(live.accounts.scope(change), grant) == grant.policy
             is_gone = live.find(change, grant)[0] is Presence.ABSENT
             if not is_boundary and not is_gone and not owners.that_may_own(grant, change):
                 yield change, grant
@@ -79,10 +65,9 @@ def _claimed_by(change: Change) -> Iterator[ConcreteGrant]:
         return
     if change.type == ROLE:
         yield from _claimed_by_role(change, change.after)
-    elif exclusive := EXCLUSIVE.get(change.type):
-        principal = name_in(change.after, exclusive.principal_argument)
-        yield ConcreteGrant(exclusive.principal, principal, relation_of(exclusive), None)
-        if not exclusive.is_inline:  # A list of names has no documents, so it cannot grant.
+    elif whole_list := exclusive_list(change.type, change.after):
+        yield whole_list
+        if whole_list.relation != "inline":  # A list of names has no documents, so it cannot grant.
             yield from grants_of(change.type, change.after)
     else:
         yield from grants_of(change.type, change.after)
@@ -95,7 +80,9 @@ def _claimed_by_role(role: Change, after: Attributes) -> Iterator[ConcreteGrant]
     if role.configured:
         listed = [grant._replace(principal=name) for grant in grants_of(ROLE, role.configured) if grant.policy]
         yield from listed
-        owns_all = [relation for relation, key in ARGUMENT_FOR.items() if role.configured.known.get(key) is not None]
+        owns_all = [
+            relation for relation, key in ROLE_ARGUMENT_FOR.items() if role.configured.known.get(key) is not None
+        ]
     else:
         # A plan does not show a dynamic inline_policy, so any role may have one.
         has_list = role.declared and MANAGED_POLICY_ARNS.name in role.declared.arguments

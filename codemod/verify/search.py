@@ -1,7 +1,6 @@
 """Finds the plans at the paths that a user names, each with its environment and its root module."""
 
 import json
-import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..terraform.reading import is_config_file
-from ..terraform.reading.terragrunt.folders import CACHE, holds_code, is_unit, units_under, working_folders
+from ..terraform.reading.terragrunt.folders import (
+    CACHE,
+    holds_code,
+    is_unit,
+    units_under,
+    visible_folders,
+    working_folders,
+)
 from .model import PlanError
 
 STANDARD_INPUT = "-"
@@ -26,11 +32,6 @@ class PlanFile(NamedTuple):
     @property
     def is_standard_input(self) -> bool:
         return str(self.path) == STANDARD_INPUT
-
-    @property
-    def short_path(self) -> Path:
-        """A path that leads `find_plans` to this plan, without the way through Terragrunt's cache."""
-        return _outside_cache(self.path)
 
 
 class FoundPlans(NamedTuple):
@@ -95,9 +96,8 @@ def _files_under(top: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise error
 
-    for folder, subfolders, names in os.walk(top, onerror=refuse):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".") or name == ".terragrunt-stack"]
-        yield from (Path(folder, name) for name in names if not name.startswith("."))
+    for folder, names in visible_folders(top, refuse):
+        yield from (folder / name for name in names if not name.startswith("."))
 
 
 def looks_like_plan(file: Path) -> bool:

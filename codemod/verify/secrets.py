@@ -13,7 +13,7 @@ from .model import STRING_KEY, Plan, strings_in
 
 HIDDEN = "(sensitive)"
 # A shorter secret is hidden only where it is a whole name: as a part, it would match nearly everything.
-SHORTEST_PART = 4
+_SHORTEST_PART = 4
 _NAMING_ATTRIBUTES = ("name", "role", "user", "group", "policy_arn")
 
 
@@ -37,7 +37,7 @@ class Secrets:
         # One sensitive member marks a whole set. The others are told apart by being configured in the open.
         self._secrets |= in_marked_sets - shown
         self._secrets.discard("")
-        self._lengths = sorted({len(secret) for secret in self._secrets if len(secret) >= SHORTEST_PART})
+        self._lengths = sorted({len(secret) for secret in self._secrets if len(secret) >= _SHORTEST_PART})
 
     def reveals(self, text: str) -> bool:
         if not self._secrets:

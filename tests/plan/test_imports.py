@@ -15,7 +15,7 @@ from tests.support.plans import (
     unchanged,
 )
 from tfmigrate_iam import hcl
-from tfmigrate_iam.plan.imports import Import, find_imports
+from tfmigrate_iam.plan.blocks import Import, find_imports
 from tfmigrate_iam.verify.model import PlanError
 
 ARN = "arn:aws:iam::aws:policy/SecurityAudit"

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from tfmigrate_iam.verify.loading import load_plan
+from tfmigrate_iam.verify.reading import load_plan
 
 HOME, AWAY = "111111111111", "222222222222"
 UNKNOWN = object()

@@ -4,21 +4,20 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NoReturn
 
 import click
 
 from ...document import Listing, Name, Text, counted, printable
 from ...hcl import format_code
+from ...plan.blocks import Blocks, find_imports
 from ...plan.folder import codebase_around, import_files
-from ...plan.imports import Imports, find_imports
-from ...rewrite.outcome import ChangeSet, Failure, Outcome
+from ...rewrite.outcome import ChangeSet, Outcome
 from ...rewrite.writer import write as write_outcome
 from ...terraform.reading import InputError
 from ...terraform.reading.environments import environments_of
 from ...verify.search import PlanFile
 from ..options.plans import plan_input, plans_named, refuse, with_each_plan
-from ..reports.common import print_failures, relative
+from ..reports.common import exit_with, print_failures, relative
 from ..terminal import echo, echo_data, render
 
 _ONE_ENVIRONMENT = "Let no other environment plan with these blocks: it would import the grants, and revoke them."
@@ -41,7 +40,7 @@ def imports(plans: tuple[str, ...], chdir: Path | None, engine: str | None, writ
     """
     files, units_without_plan = plans_named(plans, chdir)
     results = with_each_plan(files, engine, find_imports)
-    found = {file: result for file, result in zip(files, results, strict=True) if isinstance(result, Imports)}
+    found = {file: result for file, result in zip(files, results, strict=True) if isinstance(result, Blocks)}
     if len(found) < len(files):
         sys.exit(2)
 
@@ -64,7 +63,7 @@ def imports(plans: tuple[str, ...], chdir: Path | None, engine: str | None, writ
     sys.exit(1 if withheld else 0)
 
 
-def _print(found: dict[PlanFile, Imports], with_headings: bool) -> None:
+def _print(found: dict[PlanFile, Blocks], with_headings: bool) -> None:
     parts = []
     for file, result in found.items():
         if with_headings:
@@ -96,14 +95,14 @@ def _require_one_environment(files: Sequence[PlanFile]) -> None:
                 codebase = codebase_around(folder)
             why = environments_of(codebase, folder).why_several
         except InputError as error:
-            _fail(Outcome(failures=[Failure(*error.args)]))
+            exit_with(error)
         if why:
             risk = "The plan of another would act on these import blocks, and revoke this one's grants."
             advice = "Run `tfmigrate-iam plan` there instead: its imports last for one plan."
             refuse(str(file.root), f"may serve several environments: {why}. {risk} {advice}")
 
 
-def _write(found: dict[PlanFile, Imports]) -> None:
+def _write(found: dict[PlanFile, Blocks]) -> None:
     change_sets = [_change_set(file.root.resolve(), result) for file, result in found.items()]
     outcome = Outcome([change_set for change_set in change_sets if change_set.files])
     if not outcome.change_sets:
@@ -114,25 +113,21 @@ def _write(found: dict[PlanFile, Imports]) -> None:
     if report := render([Listing([*written, *([] if outcome.failures else _what_follows(found))])], err=True):
         echo(report, err=True)
     if outcome.failures:
-        _fail(outcome)
+        print_failures(outcome)
+        sys.exit(2)
 
 
-def _what_follows(found: dict[PlanFile, Imports]) -> Iterator[Text]:
+def _what_follows(found: dict[PlanFile, Blocks]) -> Iterator[Text]:
     yield f"The next plan imports {counted(sum(len(result.imports) for result in found.values()), 'resource')}."
     if moved := sum(len(result.moves) for result in found.values()):
         yield f"It also takes {counted(moved, 'old resource')} out of a module. {_KEEP_REMOVED}"
     yield "Plan again, verify and apply. Then run `tfmigrate-iam cleanup`."
 
 
-def _change_set(folder: Path, found: Imports) -> ChangeSet:
+def _change_set(folder: Path, found: Blocks) -> ChangeSet:
     try:
         return ChangeSet((folder,), tuple(import_files(folder, found)))
     except InputError as error:
-        _fail(Outcome(failures=[Failure(*error.args)]))
+        exit_with(error)
     except OSError as error:
         refuse(str(folder), str(error))
-
-
-def _fail(outcome: Outcome) -> NoReturn:
-    print_failures(outcome)
-    sys.exit(2)

@@ -18,7 +18,6 @@ from ...plan.engine_runs import PlanFailed, options_among, print_errors
 from ...plan.folder import codebase_around
 from ...plan.planning import plan_exactly
 from ...processes import Interrupted
-from ...rewrite.outcome import Failure, Outcome
 from ...terraform import engines
 from ...terraform.reading import InputError
 from ...terraform.reading.terragrunt.folders import holds_code, is_unit
@@ -26,7 +25,7 @@ from ...terraform.versions.pins import usual_engine
 from ...verify.model import PlanError
 from ...verify.search import looks_like_plan
 from ..options.plans import allow_option
-from ..reports.common import place, print_failures
+from ..reports.common import exit_with, place
 from ..reports.plan import NOTHING_LEFT, plan_document
 from ..terminal import echo, echo_data, render_report
 
@@ -92,8 +91,7 @@ def plan(arguments: tuple[str, ...], out: Path, program: str | None, allow: tupl
     except (engines.EngineFailed, PlanError) as error:
         _fail(f"The plan cannot be read: {error}")
     except InputError as error:
-        print_failures(Outcome(failures=[Failure(*error.args)]))
-        sys.exit(2)
+        exit_with(error)
     except OSError as error:
         _fail(f"{error}.")
 

@@ -2,17 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Literal, NoReturn
+from typing import Literal
 
 import click
 
-from ...rewrite.outcome import ChangeSet, Failure, Outcome
-from ...rewrite.writer import write
+from ...rewrite.writer import write_files
 from ...rollback.outcome import ALLOWABLE
 from ...rollback.run import RollbackOptions, roll_back
 from ...terraform.reading import InputError
 from ..options.common import dry_run_option, exclude_option
-from ..reports.common import print_diff, print_failures
+from ..reports.common import exit_with, print_diff
 from ..reports.rollback import details, refusal, rollback_json, summary
 from ..terminal import echo, echo_data, render, render_report
 
@@ -52,15 +51,11 @@ def rollback(
     here = Path.cwd()
     try:
         result = roll_back(here, commit, RollbackOptions(handover, allow, exclude_paths))
+        writes = bool(result.files) and not result.obstacles and not dry_run
+        if writes:
+            write_files(result.files)
     except InputError as error:
-        _fail(Outcome(failures=[Failure(*error.args)]))
-    writes = bool(result.files) and not result.obstacles and not dry_run
-    if writes:
-        folders = tuple(dict.fromkeys(file.path.parent for file in result.files))
-        outcome = Outcome([ChangeSet(folders, tuple(result.files))])
-        write(outcome)
-        if outcome.failures:
-            _fail(outcome)
+        exit_with(error)
     if format == "json":
         echo_data(rollback_json(result, here, writes))
     elif result.obstacles:
@@ -70,8 +65,3 @@ def rollback(
             print_diff(result.files, [result.top])
         echo(render_report(summary(result, here, writes), details(result, here, writes), err=dry_run), err=dry_run)
     sys.exit(1 if result.obstacles else 0)
-
-
-def _fail(outcome: Outcome) -> NoReturn:
-    print_failures(outcome)
-    sys.exit(2)

@@ -10,11 +10,10 @@ import click
 
 from ... import markdown
 from ...document import printable
-from ...rewrite.outcome import Failure, Outcome
 from ...status.surveying import StatusOptions, Target, find_targets, judge_state_file, read_environments
 from ...terraform.reading import UNIT_FILE, InputError, is_config_file
 from ..options.common import exclude_option, paths_argument
-from ..reports.common import place, print_failures
+from ..reports.common import exit_with, place
 from ..reports.status import details, is_all_done, status_json, summary
 from ..terminal import echo, echo_data, render_report
 
@@ -84,8 +83,7 @@ def status(
         if not targets:
             raise InputError(paths[0].resolve(), "no root module or Terragrunt unit is here, or applies what is here")
     except InputError as error:
-        print_failures(Outcome(failures=[Failure(*error.args)]))
-        sys.exit(2)
+        exit_with(error)
     if state_files:
         target = _only_target(targets, paths)
         environments = [

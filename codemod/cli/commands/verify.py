@@ -8,8 +8,7 @@ from pathlib import Path
 import click
 
 from ... import markdown
-from ...verify.findings import Verification
-from ...verify.judge import verify_plan
+from ...verify.judge import Verification, verify_plan
 from ...verify.model import PlanError
 from ..options.plans import allow_option, plan_input, plans_named, with_each_plan
 from ..reports.verify import VerifiedPlan, verify_document, verify_json

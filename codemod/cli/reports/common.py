@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -14,6 +14,7 @@ from ..terminal import echo, wants_colour
 
 if TYPE_CHECKING:  # `verify` reads no code, and starts faster without this.
     from ...rewrite.outcome import Failure, FileChange, Outcome
+    from ...terraform.reading import InputError
 
 JSON_VERSION = 1
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -47,6 +48,14 @@ def failure_lines(failure: "Failure", base: Path) -> Iterator[str]:
 def print_failures(outcome: "Outcome") -> None:
     for failure in outcome.failures:
         echo("\n".join(failure_lines(failure, Path.cwd())), err=True)
+
+
+def exit_with(error: "InputError") -> NoReturn:
+    """Ends a command that cannot use one of its files."""
+    from ...rewrite.outcome import Failure, Outcome
+
+    print_failures(Outcome(failures=[Failure(*error.args)]))
+    sys.exit(2)
 
 
 def print_diff(files: Sequence["FileChange"], paths: Sequence[Path]) -> None:

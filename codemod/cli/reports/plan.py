@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from ...document import Alert, Commands, Document, Item, Listing, Name, Section, Steps, Text, counted, joined
-from ...plan.imports import Withheld
+from ...plan.blocks import Withheld
 from ...plan.planning import PlanResult
 from .verify import findings_blocks, next_steps, result_title
 

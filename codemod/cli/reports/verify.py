@@ -24,12 +24,12 @@ from ...document import (
     counted,
     joined,
 )
-from ...verify.findings import EFFECTS, Effect, PlanFinding, Principal, Verification
+from ...verify.judge import EFFECTS, Effect, PlanFinding, Principal, Verification
 from ...verify.model import without_keys
 from ...verify.secrets import HIDDEN
 from .common import JSON_VERSION, json_text
 
-SAFE = "No permission changes, and nothing is destroyed."
+_SAFE = "No permission changes, and nothing is destroyed."
 _UNKNOWN = "(known after apply)"
 _COLOURS: dict[Effect, Colour] = {
     "revoke": "red",
@@ -148,7 +148,7 @@ def _policy_words(finding: PlanFinding) -> str:
 
 
 def _safe_title(allowed: int) -> Title:
-    words = f"Safe, apart from what was not checked: {counted(allowed, 'allowed resource')}." if allowed else SAFE
+    words = f"Safe, apart from what was not checked: {counted(allowed, 'allowed resource')}." if allowed else _SAFE
     return Title(Strong(words, "green"))
 
 

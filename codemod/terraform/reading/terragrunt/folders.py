@@ -1,7 +1,7 @@
 """Finds Terragrunt's units, and the folders in which it runs them, by the names of files alone."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from ..files import is_config_file
@@ -33,11 +33,12 @@ def working_folders(unit: Path, cache: Path | None = None) -> list[Path]:
     return _folders_with(cache or unit / CACHE, (_WORKING_MARKER,))
 
 
-def _folders_with(top: Path, names: Sequence[str]) -> list[Path]:
-    found = []
-    for folder, subfolders, files in os.walk(top):
-        # `terragrunt stack generate` writes its units into a hidden folder.
+def visible_folders(top: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[tuple[Path, list[str]]]:
+    """Each folder at or below `top`, with the names of its files. Hidden ones count only if a stack made them."""
+    for folder, subfolders, files in os.walk(top, onerror=on_error):
         subfolders[:] = [name for name in subfolders if not name.startswith(".") or name == ".terragrunt-stack"]
-        if any(name in files for name in names):
-            found.append(Path(folder))
-    return sorted(found)
+        yield Path(folder), files
+
+
+def _folders_with(top: Path, names: Sequence[str]) -> list[Path]:
+    return sorted(folder for folder, files in visible_folders(top) if any(name in files for name in names))

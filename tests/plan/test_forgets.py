@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.plans import AWAY, UNKNOWN, change, create, document, forget, plan, role, unchanged
-from tfmigrate_iam.plan.mending import mend, roles_in_doubt
+from tfmigrate_iam.plan.blocks import find_forgets, roles_in_doubt
 from tfmigrate_iam.verify.judge import verify_plan
 
 ARN = "arn:aws:iam::aws:policy/SecurityAudit"
@@ -25,14 +25,14 @@ APP = role("app", [ARN], {"read": READ})
 
 
 def mended(*changes, **options):
-    mending = mend(plan(*changes, **RECENT | options))
-    return mending.removed, [move.source for move in mending.moves]
+    found, _ = find_forgets(plan(*changes, **RECENT | options))
+    return found.removed, [move.source for move in found.moves]
 
 
 def test_a_resource_whose_grant_is_taken_over_is_forgotten_and_what_it_leaves_is_named():
-    mending = mend(plan(OLD, NEW, **RECENT))
-    assert mending.removed == ["module.m.aws_iam_policy_attachment.old"]
-    left = [finding for finding in verify_plan(mending.expected).findings if finding.address == OLD["address"]]
+    found, expected = find_forgets(plan(OLD, NEW, **RECENT))
+    assert found.removed == ["module.m.aws_iam_policy_attachment.old"]
+    left = [finding for finding in verify_plan(expected).findings if finding.address == OLD["address"]]
     assert [finding.principal.name for finding in left] == ["bo"]
 
 
@@ -78,10 +78,10 @@ def test_instances_are_moved_where_a_removed_block_would_take_too_much_or_be_an_
 )
 def test_a_role_takes_over_only_what_the_engine_says_that_it_lists(configured, expected):
     first = plan(APP, INLINE, EXCLUSIVE, **RECENT)
-    assert (roles_in_doubt(first), mend(first).removed) == (["aws_iam_role.app"], [])
+    assert (roles_in_doubt(first), find_forgets(first)[0].removed) == (["aws_iam_role.app"], [])
     (replaced,) = plan(create("aws_iam_role.app", name=UNKNOWN, inline_policy=configured)).changes
     first.changes[0] = first.changes[0]._replace(configured=replaced.after)
-    assert mend(first).removed == expected
+    assert find_forgets(first)[0].removed == expected
 
 
 def test_a_migration_leaves_no_role_in_doubt():
@@ -95,11 +95,11 @@ def test_a_migration_leaves_no_role_in_doubt():
 @pytest.mark.parametrize(("version", "registry"), [("1.5.7", "terraform.io"), ("1.9.1", "opentofu.org")])
 def test_an_engine_that_cannot_forget_gets_the_command(version, registry):
     old = OLD | {"provider_name": f"registry.{registry}/hashicorp/aws"}
-    mending = mend(plan(old, NEW, terraform_version=version))
-    assert (mending.removed, [step.command for step in mending.withheld]) == ([], [("state", "rm", OLD["address"])])
+    found, _ = find_forgets(plan(old, NEW, terraform_version=version))
+    assert (found.removed, [step.command for step in found.withheld]) == ([], [("state", "rm", OLD["address"])])
 
 
 def test_a_sensitive_key_gets_no_block():
     old = attachment('aws_iam_user_policy_attachment.old["orion"]', action=destroy, provider="aws")
-    mending = mend(plan(old, NEW, secrets={"name": "orion"}, **RECENT))
-    assert (mending.moves, len(mending.withheld), "orion" in repr(mending.withheld)) == ([], 1, False)
+    found, _ = find_forgets(plan(old, NEW, secrets={"name": "orion"}, **RECENT))
+    assert (found.moves, len(found.withheld), "orion" in repr(found.withheld)) == ([], 1, False)
