@@ -89,6 +89,11 @@ class Configuration:
                     pending.append(inner)
         return found
 
+    @cached_property
+    def modules(self) -> set[Module]:
+        """The modules in `called` whose code is on this machine."""
+        return set(filter(None, self.called.values()))
+
     def unseen_module(self, calls: Calls) -> Calls | None:
         """The module at or above this one whose code is not on this machine, if there is one."""
         if not self._has_source:

@@ -6,7 +6,7 @@ What shows it is whether the state has the resources that the code declares for 
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -28,6 +28,8 @@ from .state import Resource, RolePolicy, State, calls_in, enclosing_modules, wit
 
 # docs/reference/formats.md explains each kind.
 LeftoverKind = Literal["unprotected", "guarded", "to-forget", "to-take-over", "unclear", "old-code"]
+# docs/reference/commands.md explains each, under the name "verdict".
+Readiness = Literal["done", "empty", "pending", "unclear", "unmigrated", "no-state", "unseen", "unreadable"]
 
 _ONLY_WHILE_SET = re.compile(r"var\.([\w-]+)\s*!=\s*null\s*\?\s*1\s*:\s*0")
 
@@ -95,13 +97,23 @@ class Judgement:
         self._lacking: set[Address] = set()
         self._in_doubt: dict[str, str] = {}  # Grants that may be due or have no instances, and why
         self.assumed_empty: list[str] = []
-        self.left = list(self._surplus())
+        self.unseen_modules: list[str] = []
+        self.left: list[Leftover] = []
+        # With guards, `state rm` can empty a state that has yet to apply.
+        self.is_empty = state.is_empty and not (state.exists and any(map(guards_in, configuration.modules)))
+        if not self.is_empty:
+            self._compare(known_empty)
+
+    def _compare(self, known_empty: Sequence[str]) -> None:
+        self.left += self._surplus()
         for instance in self._module_instances():
             if module := instance.module:
                 self.left += [*self._old_code(module, instance), *self._lacking_grants(module, instance)]
         self.left += self._lacking_imports()
         if all(leftover.kind == "old-code" for leftover in self.left):  # Otherwise an apply is due, which settles it.
             self.left += [*self._unclear_grants(known_empty), *self._unclear_modules()]
+        unseen = set(map(self._configuration.unseen_module, self._configuration.called))
+        self.unseen_modules = sorted(_module_name(calls) for calls in unseen if calls is not None)
 
     def _surplus(self) -> Iterator[Leftover]:
         """The old attachments and grants that the state has and the code no longer declares, or only as a guard."""
@@ -138,8 +150,7 @@ class Judgement:
 
     @cached_property
     def _has_old_code(self) -> bool:
-        modules = set(filter(None, self._configuration.called.values()))
-        return any(next(rule.find(module), None) for module in modules for rule in RULES)
+        return any(next(rule.find(module), None) for module in self._configuration.modules for rule in RULES)
 
     def _module_instances(self) -> list[_ModuleInstance]:
         """The module instances that the state has, and those that the code calls whatever its inputs are."""
@@ -272,8 +283,7 @@ class Judgement:
 
         Between a guard's `state rm` and the apply, a state has neither the old resource nor its successors.
         """
-        modules = set(filter(None, self._configuration.called.values()))
-        unproven = {module: list(self._unproven_successors(module)) for module in modules}
+        unproven = {module: list(self._unproven_successors(module)) for module in self._configuration.modules}
         reason = "it takes over from a guard, and the state does not show whether it is due or has no instances"
         return {
             str(Address(calls, address)): reason
@@ -299,7 +309,7 @@ class Judgement:
             if not self._configuration.declared(address)
         )
         reason = "it has roles or grants, but the version that the code asks for is not downloaded. Run `init`"
-        return (Leftover("unclear", module_name(calls), reason) for calls in unseen if calls is not None)
+        return (Leftover("unclear", _module_name(calls), reason) for calls in unseen if calls is not None)
 
     def _lacking_imports(self) -> Iterator[Leftover]:
         """The targets of our import blocks that the state lacks. `cleanup` would delete those blocks too early."""
@@ -320,11 +330,27 @@ class Judgement:
                 yield Leftover("to-take-over", address, "it has not been imported yet")
 
 
-def has_guards(configuration: Configuration) -> bool:
-    return any(map(guards_in, set(filter(None, configuration.called.values()))))
+def readiness_with(left: Sequence[Leftover]) -> Readiness:
+    kinds = {leftover.kind for leftover in left}
+    if kinds - {"unclear", "old-code"}:
+        return "pending"
+    if "unclear" in kinds:
+        return "unclear"
+    return "unmigrated" if kinds else "done"
 
 
-def module_name(calls: Calls) -> str:
+def left_for_any(by_engine: Mapping[str, Judgement]) -> list[Leftover]:
+    """All that is left for any of the engines. What is not left for all of them names its engine."""
+    first, *others = (judgement.left for judgement in by_engine.values())
+    shared = set(first).intersection(*others)
+    left = [leftover for leftover in first if leftover in shared]
+    for engine, judgement in by_engine.items():
+        condition = f"if {engine} applies this code (see --engine), "
+        left += (own._replace(reason=condition + own.reason) for own in judgement.left if own not in shared)
+    return left
+
+
+def _module_name(calls: Calls) -> str:
     """The address of a module call, or `terraform.source` for a unit's source, which has none."""
     return str(Address(calls, "")) or "terraform.source"
 

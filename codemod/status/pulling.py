@@ -7,17 +7,16 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from .. import hcl
 from ..expressions import free_names, text_of
 from ..terraform import engines
 from ..terraform.reading import InputError, Module, read_bytes
-from ..terraform.reading.environments import LOCAL_PATHS, Backend, is_loaded_by_itself, recorded_location
+from ..terraform.reading.environments import LOCAL_PATHS, Backend, Environments, is_loaded_by_itself, recorded_location
 from ..terraform.reading.scan import DATA_FOLDER
 from .state import State, Unreadable, read_state
 
-DEFAULT_WORKSPACE = "default"
+_DEFAULT_WORKSPACE = "default"
 _WORKSPACE = re.compile(r"(?m)^[* ] (\S+)\r?$")
 _HAS_NO_WORKSPACES = re.compile(r"workspaces not supported|does not support (?:multiple )?workspaces", re.IGNORECASE)
 # Where S3 refuses the listing, both engines list `default` alone and succeed. Only their debug logs tell.
@@ -41,21 +40,26 @@ _CAUSES = {
 _PLAIN_HEADLINE = re.compile(r"Error: ((?:[A-Za-z][a-z]{0,15} ){0,7}?[A-Za-z][a-z]{0,15})(?=[:,.]| [A-Z\"]| on |$)")
 
 
-class Workspaces(NamedTuple):
-    names: list[str]
-    may_be_more: bool = False
-
-
 class StateReader:
-    """Reads the backend that a root or a Terragrunt unit is initialised with. Its methods raise Unreadable."""
+    """Reads the states in the backend that a root or a Terragrunt unit is initialised with, and keeps them."""
 
     backend_file: Path | None = None
 
-    def __init__(self, engine: engines.Engine, timeout: float, backend: Backend | None, uses_workspaces: bool) -> None:
+    def __init__(self, engine: engines.Engine, timeout: float, signs: Environments) -> None:
         self._engine, self._timeout = engine, timeout
-        self._is_s3, self._uses_workspaces = backend is not None and backend.type == "s3", uses_workspaces
+        self._is_s3 = signs.backend is not None and signs.backend.type == "s3"
+        self._uses_workspaces = signs.uses_workspaces
+        self.workspaces: list[str] = []
+        self.why_not_listed: str | None = None
+        self.may_have_more_workspaces = False
+        self.states: dict[str, State | Unreadable] = {}  # By workspace
         # Each run of Terragrunt refreshes the unit's cache, which two must not do at once.
         self._turn: AbstractContextManager[object] = threading.Lock() if engine.is_terragrunt else nullcontext()
+
+    @property
+    def place(self) -> Path:
+        """What stands for the backend in a message."""
+        return self.backend_file or self._engine.folder
 
     def location(self) -> str | None:
         """Where `init` has recorded that the states are, such as `s3: states/prod.tfstate`."""
@@ -66,19 +70,27 @@ class StateReader:
         location = self.location()
         return location is not None and ": " in location and location == other.location()
 
-    def workspaces(self) -> Workspaces:
+    def list_workspaces(self) -> None:
+        try:
+            self.workspaces = self._listed_workspaces()
+        except Unreadable as error:
+            self.why_not_listed = str(error)
+
+    def _listed_workspaces(self) -> list[str]:
         command = ["workspace", "list"]
         output, log = self._with_debug_log(command) or (None, "")
         try:
             listed = _WORKSPACE.findall((output or self._run(command, {})[0]).decode(errors="replace"))
         except engines.EngineFailed as failure:
             if _HAS_NO_WORKSPACES.search(str(failure)):
-                return Workspaces([DEFAULT_WORKSPACE])
+                return [_DEFAULT_WORKSPACE]
             raise self._explained(failure, command) from None
         if not listed:
             raise Unreadable("`workspace list` names no workspace")
         is_suspect = self._is_s3 and self._uses_workspaces and not _ANSWERED_LISTING.search(log)
-        return Workspaces(listed, listed == [DEFAULT_WORKSPACE] and (is_suspect or bool(_REFUSED_LISTING.search(log))))
+        if listed == [_DEFAULT_WORKSPACE]:
+            self.may_have_more_workspaces = is_suspect or bool(_REFUSED_LISTING.search(log))
+        return listed
 
     def _with_debug_log(self, command: Sequence[str]) -> tuple[bytes, str] | None:
         """A command's output and debug log, if the backend may be S3. None if it fails, as the log buries the error."""
@@ -88,12 +100,14 @@ class StateReader:
                 return output, log.decode(errors="replace")
         return None
 
-    def state(self, workspace: str) -> State:
+    def pull(self, workspace: str) -> None:
         command = ["state", "pull"]
         try:
-            return read_state(self._run(command, {"TF_WORKSPACE": workspace})[0])
+            self.states[workspace] = read_state(self._run(command, {"TF_WORKSPACE": workspace})[0])
         except engines.EngineFailed as failure:
-            raise self._explained(failure, command) from None
+            self.states[workspace] = self._explained(failure, command)
+        except Unreadable as error:
+            self.states[workspace] = error
 
     def command_line(self, arguments: Sequence[str], workspace: str | None = None) -> str:
         """What the user types in the folder to run a command on this backend."""
@@ -102,7 +116,7 @@ class StateReader:
     def _run(self, arguments: Sequence[str], variables: Mapping[str, str]) -> tuple[bytes, bytes]:
         try:
             with self._turn:
-                return self._engine.streams(arguments, {**variables, "TF_CLI_ARGS": "-no-color"}, self._timeout)
+                return self._engine.run(arguments, {**variables, "TF_CLI_ARGS": "-no-color"}, self._timeout)
         except engines.EngineMissing:
             raise Unreadable(f"`{self._engine.program}` is not installed; name the program with --engine") from None
         except engines.EngineTimedOut:
@@ -129,14 +143,15 @@ class BackendFileReader(StateReader):
         self,
         engine: engines.Engine,
         timeout: float,
-        backend: Backend,
-        uses_workspaces: bool,
+        signs: Environments,
         root: Module,
         backend_file: Path | None,
         scratch: Path,
     ) -> None:
         """Without a `backend_file`, it reads what the block itself says. Raises InputError."""
-        super().__init__(engine, timeout, backend, uses_workspaces)
+        super().__init__(engine, timeout, signs)
+        backend = signs.backend
+        assert backend
         self.backend_file, self._scratch = backend_file, scratch
         self._settings = [f"-backend-config={backend_file}"] if backend_file else []
         if backend.type == "local":
@@ -147,14 +162,14 @@ class BackendFileReader(StateReader):
     def location(self) -> str | None:
         return recorded_location(self._engine.folder, self._scratch / DATA_FOLDER)
 
-    def workspaces(self) -> Workspaces:
+    def _listed_workspaces(self) -> list[str]:
         try:
             self._run(["init", "-input=false", "-plugin-dir=no-plugins", *self._settings], {})
         except engines.EngineFailed as failure:
             # `init` also fails on the providers that the state names. That is harmless once the backend is recorded.
             if self.location() is None:
                 raise self._explained(failure, []) from None
-        return super().workspaces()
+        return super()._listed_workspaces()
 
     def command_line(self, arguments: Sequence[str], workspace: str | None = None) -> str:
         chosen = [os.path.relpath(self.backend_file, self._engine.folder)] if self.backend_file else []
@@ -192,6 +207,6 @@ def _local_paths(backend: Backend, backend_file: Path | None, root: Path) -> lis
         try:
             bodies.append(hcl.parse(hcl.decode(read_bytes(backend_file))))
         except hcl.ParseError as error:
-            raise InputError(backend_file, error.message, error.line, error.column) from None
+            raise InputError.from_syntax(backend_file, error) from None
     paths = LOCAL_PATHS | {item.name: text_of(item.value) or "" for body in bodies for item in body.attributes}
     return [f"-backend-config={name}={root / paths[name]}" for name in LOCAL_PATHS]

@@ -46,19 +46,13 @@ class Engine:
             self.program, self._wrapped = TERRAGRUNT, self.program
         self.is_terragrunt = Path(self.program).name.startswith(TERRAGRUNT)
 
-    def output(
+    def run(
         self, arguments: Sequence[str], variables: Mapping[str, str] | None = None, timeout: float | None = None
-    ) -> bytes:
-        """Run a command, such as `["state", "pull"]`, and return its standard output.
+    ) -> tuple[bytes, bytes]:
+        """Run a command, such as `["state", "pull"]`, and return its standard output and standard error.
 
         A version manager or a Terragrunt hook may have added lines of its own.
         """
-        return self.streams(arguments, variables, timeout)[0]
-
-    def streams(
-        self, arguments: Sequence[str], variables: Mapping[str, str] | None = None, timeout: float | None = None
-    ) -> tuple[bytes, bytes]:
-        """Like `output`, and with standard error."""
         return _streams_of(self.start(arguments, variables), timeout)
 
     def start(

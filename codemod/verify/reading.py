@@ -78,7 +78,8 @@ def show_plan(engine: engines.Engine, path: Path, arguments: Sequence[str] = ())
 
 
 def _shown(engine: engines.Engine, path: Path, arguments: Sequence[str] = ()) -> Json:
-    return _decode(engine.output(["show", "-json", "-no-color", *arguments, str(path)]), from_engine=True)
+    output, _ = engine.run(["show", "-json", "-no-color", *arguments, str(path)])
+    return _decode(output, from_engine=True)
 
 
 def _decode(data: bytes, from_engine: bool = False) -> Json:

@@ -31,4 +31,4 @@ def test_terragrunt_is_called_as_its_release_expects(version, option, expected, 
     (tmp_path / "terragrunt").write_text(TERRAGRUNT.format(version=version, option=option))
     (tmp_path / "terragrunt").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    assert Engine(tmp_path, "tofu", is_unit=True).output(["workspace", "list"]).decode().strip() == expected
+    assert Engine(tmp_path, "tofu", is_unit=True).run(["workspace", "list"])[0].decode().strip() == expected

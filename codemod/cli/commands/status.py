@@ -10,7 +10,8 @@ import click
 
 from ... import markdown
 from ...document import printable
-from ...status.surveying import StatusOptions, Target, find_targets, judge_state_file, read_environments
+from ...status.surveying import StatusOptions, judge_state_file, read_environments
+from ...status.targets import Target, find_targets
 from ...terraform.reading import UNIT_FILE, InputError, is_config_file
 from ..options.common import exclude_option, paths_argument
 from ..reports.common import exit_with, place
@@ -77,9 +78,9 @@ def status(
     ):
         raise click.UsageError("Quote the GLOB of --backend-config: the shell has turned some of its files into PATHS.")
     paths, base = paths or (Path(),), Path.cwd()
-    options = StatusOptions(engine, jobs, timeout, exclude_paths, known_empty, backend_globs)
+    options = StatusOptions(engine, jobs, timeout, known_empty)
     try:
-        targets = find_targets(paths, options)
+        targets = find_targets(paths, exclude_paths, backend_globs)
         if not targets:
             raise InputError(paths[0].resolve(), "no root module or Terragrunt unit is here, or applies what is here")
     except InputError as error:
@@ -109,6 +110,6 @@ def _only_target(targets: Sequence[Target], paths: Sequence[Path]) -> Target:
     return named[0]
 
 
-def _show_progress(step: str, count: int, total: int, folder: Path, workspace: str | None) -> None:
+def _show_progress(step: str, folder: Path, workspace: str | None) -> None:
     suffix = f" ({printable(workspace)})" if workspace else ""
-    echo(click.style(f"{step} {count}/{total}: {place(folder, Path.cwd())}{suffix}", dim=True), err=True)
+    echo(click.style(f"{step}: {place(folder, Path.cwd())}{suffix}", dim=True), err=True)
