@@ -23,11 +23,10 @@ from .expressions import (
 )
 from .format import format_code
 from .lines import Style, detect_style
-from .nodes import Expression, Node
+from .nodes import Attribute, Block, Body, Expression, File, Node
 from .parser import parse, parse_expression
 from .skim import Outline, skim
 from .strings import decode, encode, quote
-from .structure import Attribute, Block, Body, File
 from .templates import Interpolation, Template, TemplateFor, TemplateIf, Text
 from .tokens import Token
 from .validate import validate

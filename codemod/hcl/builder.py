@@ -22,8 +22,7 @@ from .expressions import (
     Unary,
 )
 from .expressions import word as word
-from .nodes import Children, Node
-from .structure import Attribute, Block, File
+from .nodes import Attribute, Block, Children, File, Node
 from .templates import Interpolation, Template, TemplateFor, TemplateIf
 from .tokens import Token
 

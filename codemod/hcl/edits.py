@@ -19,8 +19,7 @@ from .lines import (
     skip_spaces_back,
     with_newline,
 )
-from .nodes import Expression
-from .structure import Attribute, Block
+from .nodes import Attribute, Block, Expression
 from .tokens import Token
 
 

@@ -1,9 +1,11 @@
-"""The base of the tree. A node holds only its children; everything else about it is read from them."""
+# mypy: disable-error-code="no-any-return"
+"""The base of the tree, and its files, blocks and attributes. A node stores only its children and its place."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from .errors import MAX_DEPTH, TOO_DEEP, Invalid
+from .strings import unescape_quoted
 from .tokens import Token
 
 # Nodes and tokens. The grammar fixes which is where, so a union would only add a cast to every accessor.
@@ -79,14 +81,83 @@ class LoopNode(Node):
 
     @property
     def value_name(self) -> str:
-        name: str = self._children[self._collection_index - 2].text
-        return name
+        return self._children[self._collection_index - 2].text
 
     @property
     def collection(self) -> Expression:
-        collection: Expression = self._children[self._collection_index]
-        return collection
+        return self._children[self._collection_index]
 
     @property
     def _collection_index(self) -> int:
         return 4 if self.key_name is None else 6
+
+
+class Attribute(Node):
+    __slots__ = ()
+
+    @property
+    def name(self) -> str:
+        return self._children[0].text
+
+    @property
+    def value(self) -> Expression:
+        return self._children[2]
+
+
+class Body(Node):
+    """What files and blocks share."""
+
+    __slots__ = ()
+
+    @property
+    def items(self) -> "list[Attribute | Block]":
+        return [child for child in self._children if not isinstance(child, Token)]
+
+    @property
+    def attributes(self) -> list[Attribute]:
+        return [child for child in self._children if isinstance(child, Attribute)]
+
+    def attribute(self, name: str) -> Attribute | None:
+        for child in self._children:
+            if type(child) is Attribute and child._children[0].text == name:
+                return child
+        return None
+
+    def blocks(self, type: str | None = None) -> "list[Block]":
+        return [child for child in self._children if isinstance(child, Block) and type in (None, child.type)]
+
+
+class File(Body):
+    """A whole text, from its first character to its last."""
+
+    __slots__ = ()
+
+
+class Block(Body):
+    __slots__ = ()
+
+    @property
+    def type(self) -> str:
+        return self._children[0].text
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(label_value(token.text) for token in self._children[1 : self._brace_index])
+
+    @property
+    def open(self) -> int:
+        """The offset of the opening brace."""
+        return self._children[self._brace_index].start
+
+    @property
+    def close(self) -> int:
+        """The offset of the closing brace."""
+        return self.end - 1
+
+    @property
+    def _brace_index(self) -> int:
+        return next(index for index, token in enumerate(self._children) if token.type == "LBRACE")
+
+
+def label_value(source: str) -> str:
+    return unescape_quoted(source[1:-1]) if source.startswith('"') else source

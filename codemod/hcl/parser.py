@@ -7,9 +7,8 @@ from typing import Any
 
 from .errors import MAX_SIZE, TOO_LARGE, Invalid, ParseError
 from .lexer import tokenize
-from .nodes import Expression
+from .nodes import Expression, File
 from .phrases import read_reference
-from .structure import File
 from .tokens import Token
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from .errors import CONFLICT_MARKERS, MAX_DEPTH, MAX_SIZE
 from .lexer import scan_heredoc
+from .nodes import Attribute, Block, label_value
 from .parser import parse
-from .structure import Attribute, Block, label_value
 from .tokens import (
     COMMENT,
     INLINE_TRIVIA,

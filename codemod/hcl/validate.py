@@ -16,9 +16,9 @@ import re
 from functools import lru_cache
 
 from .errors import MAX_TOKENS, ParseError
+from .nodes import File
 from .parser import parse
 from .strings import is_utf8
-from .structure import File
 from .templates import Template
 from .tokens import ASCII_NAME, ASCII_REFERENCE, MARKER_PADDING, SIMPLE_STRING
 

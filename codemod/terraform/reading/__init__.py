@@ -1,7 +1,6 @@
 """Files, modules and the calls between them, as Terraform reads them."""
 
-from .call_graph import ModuleCall, views_of
-from .codebase import Codebase, Deployment, RootReason
+from .codebase import Codebase, Deployment, ModuleCall, RootReason, views_of
 from .files import (
     READ_PATTERNS,
     STACK_FILE,

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 from ... import hcl
 from ...expressions import Code, TraversalStep, descendants, is_call, is_null, step_name, unwrap
-from .call_graph import ModuleCall
+from .codebase import ModuleCall
 from .files import Declaration
 from .module import Module
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from .call_graph import ModuleCall
-from .codebase import Codebase
+from .codebase import Codebase, ModuleCall
 from .files import Declaration, InputError, SourceFile
 from .memory import remembered, remembered_for_good
 from .module import Module
