@@ -218,20 +218,20 @@ class GrantCheck:
             if not inputs <= read or ignores_more or not self._repeats_with_the_construct(resource):
                 return resource
         restored = self._by_holding(grant for grant in grants_of(self._scope) if grant.is_inline == self._is_inline)
-        for holding, grants in self._by_holding([*self._grants, *self._attached_by_list]).items():
-            if holding in self._given_today and not self._is_given_alike(holding, grants, restored[holding]):
+        today = self._by_holding(self._grants)
+        if self._exclusive and not self._is_inline:
+            attached = frozenset[str]().union(*self.listed_only.values())  # The rest of its list only names grants.
+            for holding, grants in self._by_holding(grants_of(Scope(self._today, self._exclusive))).items():
+                if holding.policy in attached:
+                    today[holding] += grants
+        for holding, grants in today.items():
+            if not self._is_given_alike(holding, grants, restored[holding]):
                 return grants[0].block
         return None
 
     @property
     def _is_inline(self) -> bool:
         return self._migration.rule.argument == INLINE_POLICY.name
-
-    @property
-    def _attached_by_list(self) -> list[Grant]:
-        """The grants of the exclusive resource, if it attaches any ARN by itself."""
-        attaches = self._exclusive and self.listed_only and not self._is_inline
-        return grants_of(Scope(self._today, self._exclusive)) if attaches else []
 
     def _by_holding(self, grants: Iterable[Grant]) -> dict[Holding, list[Grant]]:
         found = defaultdict(list)

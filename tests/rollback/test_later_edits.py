@@ -372,6 +372,23 @@ def test_a_condition_that_was_edited_in_the_commit_of_the_migration(repo, old, e
     assert "would not grant under the same conditions" in refusal(repo, old, edit, when="squashed")
 
 
+def test_a_switch_on_a_grant_beside_an_arn_that_only_the_exclusive_list_has(repo):
+    old = role("description = var.other", f"managed_policy_arns = [{AUDIT}]")
+    switch = replace("  role       =", "  count = var.other != null ? 1 : 0\n  role =")
+
+    def listing(repo):
+        listed = rf"policy_arns = concat(\1[*].policy_arn, [{ADMIN}])"
+        (repo.folder / "main.tf").write_text(re.sub(r"policy_arns = \[(.*)\.policy_arn\]", listed, repo.read()))
+
+    assert "conflict" in refusal(repo, old, switch, listing, when="squashed")
+
+
+def test_a_condition_around_an_arn_that_only_the_exclusive_list_has(repo, when):
+    old = role("description = var.other", f"managed_policy_arns = [{AUDIT}]")
+    edit = replace("policy_arns = [", f'policy_arns = [var.other != null ? {ADMIN} : "", ')
+    assert f'var.other != null ? {ADMIN} : ""]' in restored(repo, old, edit, when=when)
+
+
 def test_a_test_that_switches_no_grant_off(repo):
     edit = filtered("length(var.documents) > 0")
     assert flat(LOOP) in restored(repo, LOOP, edit, when="squashed")
