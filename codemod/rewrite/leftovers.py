@@ -1,5 +1,6 @@
 """What a migration leaves unused or out of date, so that the repository's own checks still pass."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -19,16 +20,15 @@ def tidy_up(codebase: Codebase, module: Module, migrations: Sequence[Migration])
 
     Variables and data sources that are now unused get only a note, since deleting them could affect callers or plans.
     """
-    notes = []
+    notes: list[Note] = []
     pending = [address for migration in migrations for address in sorted(_maybe_dropped(module, migration))]
     while pending:
         unused = [symbol for address in dict.fromkeys(pending) if (symbol := _unused(module, address))]
-        doomed = [s for s in unused if s.declaration.type == "locals" and _can_delete(codebase, module, s)]
-        notes += [
-            Note("tidy", s.declaration.file.path, "No longer used.", s.address) for s in unused if s not in doomed
-        ]
+        doomed = [symbol for symbol in unused if _can_delete(codebase, module, symbol)]
+        kept = (symbol for symbol in unused if symbol not in doomed)
+        notes += (Note("tidy", symbol.declaration.file.path, "No longer used.", symbol.address) for symbol in kept)
         pending = [reference.address for symbol in doomed for reference in symbol.references]
-        module = _without_locals(module, doomed)
+        module = without_locals(module, doomed)
     return module, [*dict.fromkeys(notes), *_stale_docs(codebase, module)]
 
 
@@ -55,9 +55,11 @@ def _references(block: Declaration) -> list[Reference]:
 
 
 def _can_delete(codebase: Codebase, module: Module, local: Symbol) -> bool:
-    """Whether an unused local may go: not if it has a comment, or if a test, an override or a unit may need it."""
+    """Whether something unused may go: only a local with no comment, which no test, override or unit may need."""
+    if local.declaration.type != "locals":
+        return False
     text, node = local.declaration.text, local.node
-    if local.declaration.file.read_only or hcl.comments(node.code) or Comments.of(text, node) != Comments():
+    if local.declaration.file.read_only or hcl.comments(node.code) or _has_comments(text, node):
         return False
     tests = (path for path in map(Path, codebase.scan.tests) if path.is_relative_to(module.folder))
     is_overridden = any(file.is_override and "locals" in file.text for file in module.files)
@@ -65,16 +67,24 @@ def _can_delete(codebase: Codebase, module: Module, local: Symbol) -> bool:
     return not (is_overridden or is_read_by_test or codebase.terragrunt_units(module.folder))
 
 
-def _without_locals(module: Module, doomed: Sequence[Symbol]) -> Module:
-    editor = Editor(module)
-    for block in dict.fromkeys(symbol.declaration for symbol in doomed):
-        items = [symbol.node for symbol in doomed if symbol.declaration is block]
-        has_comments = hcl.comments(block.text) or Comments.of(block.file.text, block) != Comments()
-        if len(items) == len(block.block.items) and not has_comments:
+def without_locals(module: Module, doomed: Sequence[Symbol]) -> Module:
+    """Deletes the locals, and each `locals` block of which neither a value nor a comment would be left."""
+    editor, by_block = Editor(module), defaultdict(list)
+    for local in doomed:
+        by_block[local.declaration].append(local.node)
+    for block, items in by_block.items():
+        edits = hcl.remove_items(block.text, block.block, items)
+        keeps_comments = hcl.comments(hcl.apply_edits(block.text, edits)) or _has_comments(block.file.text, block)
+        if len(items) == len(block.block.items) and not keeps_comments:
             editor.take_out(block)
         else:
-            editor.edit(block, hcl.remove_items(block.text, block.block, items))
+            editor.edit(block, edits)
     return editor.apply()
+
+
+def _has_comments(text: str, node: hcl.Node | Declaration) -> bool:
+    """Whether a comment stands above or beside it."""
+    return Comments.of(text, node) != Comments()
 
 
 def _stale_docs(codebase: Codebase, module: Module) -> list[Note]:

@@ -3,10 +3,12 @@
 `run.py` reads each changed module from git (`history.py`, `revisions.py`) and takes it through these steps:
 
     recognition.py      Which new resources came from which old construct?
-    restoring.py        The old text returns, with `edited_blocks.py` for the blocks that stayed.
+    restoring.py        The old text returns.
     later_edits.py      Edits to the new resources are repeated in it.
-    self_check.py       It must grant what today's code grants.
+    self_check.py       It must grant what today's code grants, and under the same `conditions.py`.
+    late_reads.py       Would the plan read a data source late?
     protection.py       It must revoke nothing else in view.
     spent_imports.py    Imports into the new resources go.
-    two_applies.py      Would the plan read a data source late?
+
+Old and new code are compared by their `possible_values.py`, so it does not matter which release wrote the new code.
 """

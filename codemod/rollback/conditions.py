@@ -1,4 +1,4 @@
-"""Under which conditions a block gives a grant, as a formula that can be compared with that of another block.
+"""Compares the conditions under which two blocks give a grant, by reading each as a formula over simple tests.
 
 These two give "ana" the policy under the same condition, `var.on`:
 
@@ -16,12 +16,12 @@ from typing import NamedTuple
 from .. import hcl
 from ..expressions import Code, as_reference, is_blank, is_call, unwrap
 from ..graphs import reachable
-from ..iam.grants import Grant
-from ..iam.possible_values import possible_values, spelling
-from ..terraform.analysis import ANY, KEYS, Field, Input, Scope, ScopedValue, ValuePath, origins
+from ..iam.grants import Grant, grants_of
+from ..terraform.analysis import ANY, KEYS, NULL, Field, Input, Scope, ScopedValue, ValuePath, origins
 from ..terraform.analysis.idioms import optional_resource
-from ..terraform.reading import Codebase, in_a_cycle, remembered
-from .recognition import JOINING_LISTS, reads_only_grants
+from ..terraform.reading import BlockItem, Codebase, in_a_cycle, remembered
+from .possible_values import possible_values, spelling
+from .recognition import JOINING_LISTS, Holding, reads_only_grants
 
 # These functions give something, or a number above 0, when one of their arguments does.
 _PASSING_ON = (*JOINING_LISTS, "coalesce", "flatten", "length", "merge", "range", "tomap", "values")
@@ -36,6 +36,44 @@ class _Choice(NamedTuple):
 
 Formula = bool | str | _Choice  # A text is one simple test, which may be true or false.
 _IN_A_CYCLE: Formula = "a local that reads itself"
+
+
+def is_given_alike(
+    codebase: Codebase, holding: Holding, today: Sequence[Grant], restored: Sequence[Grant], construct: Scope
+) -> bool:
+    """Whether a restored construct gives the holding exactly when today's resources do, and with the same document.
+
+    `today` and `restored` are the grants that can give it. Where two `inline_policy` blocks have one name, either
+    document may win, so today's resource need have only one of them.
+    """
+    names = (grant.policy for grant in grants_of(construct) if grant.is_inline and grant.policy)
+    taken = frozenset(spelling(codebase, name) for name in names if not name.scope.bindings)
+    documents = {grant: possible_values(codebase, grant.document) for grant in (*today, *restored)}
+    for document in {text for grant in restored for text in documents[grant]} or [None]:
+        conditions = _Conditions(codebase, holding.principal, holding.policy, document, taken)
+        now, back = (
+            _any_holds(conditions.of_grant(grant) for grant in grants if not document or document in documents[grant])
+            for grants in (today, restored)
+        )
+        now_at_all = _any_holds(conditions.of_grant(grant, any_document=True) for grant in today)
+        premise = conditions.sources_exist(construct)
+        if not _follows_from(back, now, premise) or not _follows_from(now_at_all, back, premise):
+            return False
+    return True
+
+
+def exists_whenever_set(codebase: Codebase, exclusive: Scope, role: Scope, items: Sequence[BlockItem]) -> bool:
+    """Whether an exclusive resource exists whenever the restored role sets its argument, which is `items`."""
+    conditions = _Conditions(codebase)
+
+    def is_set(item: BlockItem) -> Formula:
+        if isinstance(item, hcl.Attribute):
+            return conditions.is_not(ScopedValue(item.value, role), NULL)
+        loop = item.attribute("for_each")
+        return conditions.is_filled(ScopedValue(loop.value, role)) if loop else True
+
+    is_any_set = _any_holds(map(is_set, items))
+    return _follows_from(conditions.has_instances(exclusive), conditions.has_instances(role), is_any_set)
 
 
 def _choice(test: Formula, if_true: Formula, if_false: Formula) -> Formula:
@@ -59,11 +97,11 @@ def _all_hold(formulas: Iterable[Formula]) -> Formula:
     return joined
 
 
-def any_holds(formulas: Iterable[Formula]) -> Formula:
+def _any_holds(formulas: Iterable[Formula]) -> Formula:
     return _negated(_all_hold(map(_negated, formulas)))
 
 
-def follows_from(conclusion: Formula, *premises: Formula) -> bool:
+def _follows_from(conclusion: Formula, *premises: Formula) -> bool:
     """Whether no outcome of the simple tests makes the premises true and the conclusion false."""
     return True not in reachable([_all_hold([*premises, _negated(conclusion)])], _cases)
 
@@ -82,7 +120,7 @@ def _assuming(formula: Formula, test: str, holds: bool) -> Formula:
     return holds if formula == test else formula
 
 
-class Conditions(NamedTuple):
+class _Conditions(NamedTuple):
     """Reads code as formulas, for one grant. Its values are spelled by `possible_values`, and None is any value."""
 
     codebase: Codebase
@@ -149,11 +187,11 @@ class Conditions(NamedTuple):
         match node:
             case hcl.Call(name="contains", arguments=[hcl.Tuple() as names, name]):
                 pairs = ([ScopedValue(name, scope), ScopedValue(other, scope)] for other in names.elements)
-                return any_holds(self._operation(pair, ["=="]) for pair in pairs)
+                return _any_holds(self._operation(pair, ["=="]) for pair in pairs)
         return spelling(self.codebase, condition)
 
     def _operation(self, operands: list[ScopedValue], operators: list[str]) -> Formula:
-        for joining, join in (("||", any_holds), ("&&", _all_hold)):
+        for joining, join in (("||", _any_holds), ("&&", _all_hold)):
             if joining in operators:
                 at = operators.index(joining)
                 sides = (operands[: at + 1], operators[:at]), (operands[at + 1 :], operators[at + 1 :])
@@ -193,7 +231,7 @@ class Conditions(NamedTuple):
 
 
 @in_a_cycle(_IN_A_CYCLE)
-def _gives(codebase: Codebase, conditions: Conditions, code: ScopedValue, value: str | None) -> Formula:
+def _gives(codebase: Codebase, conditions: _Conditions, code: ScopedValue, value: str | None) -> Formula:
     """When the code gives `value` or, if it never can, anything at all: not a blank, 0 or an empty collection."""
     node, scope = unwrap(code.node), code.scope
     parts = _parts(code)
@@ -211,7 +249,7 @@ def _gives(codebase: Codebase, conditions: Conditions, code: ScopedValue, value:
         kept = conditions.holds(ScopedValue(node.condition, parts[-1].scope)) if node.condition else True
         return _all_hold([kept, *map(gives, [parts[0], *with_value])])
     if with_value or (parts and isinstance(node, hcl.Call)):
-        return any_holds(map(gives, with_value or parts))
+        return _any_holds(map(gives, with_value or parts))
     if isinstance(node, hcl.Tuple | hcl.Object):
         return bool(parts)
     reference = as_reference(node)

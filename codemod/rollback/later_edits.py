@@ -14,15 +14,14 @@ from typing import NamedTuple
 from .. import hcl
 from ..expressions import attributes_within, descendants, fingerprint, free_names
 from ..iam.catalog import GRANT_TYPES, INLINE_POLICY, PRINCIPAL_LISTS
-from ..iam.grants import grants_of
-from ..iam.possible_values import possible_values
 from ..terraform.analysis import ANY, Scope, ScopedValue, repetition_of
 from ..terraform.analysis.instances import accompanies
 from ..terraform.editor import Editor
 from ..terraform.reading import Codebase, Declaration, Module, argument_name
 from .outcome import Obstacle
-from .recognition import PastMigration, hoisted_locals, is_exclusive, list_entries, reads_only_grants, standing
-from .revisions import Revisions, differences, in_style_of, signature
+from .possible_values import possible_values
+from .recognition import PastMigration, inline_blocks, is_exclusive, list_entries, reads_only_grants
+from .revisions import differences, in_style_of, signature
 
 _REPETITION = ("count", "for_each")
 _CARRIED_OVER = ("count", "depends_on", "provider")  # An attachment's resources have these as it had them.
@@ -49,18 +48,18 @@ class _Argument(NamedTuple):
 
 
 def with_later_edits(
-    codebase: Codebase, revisions: Revisions, restored: Module, migrations: Sequence[PastMigration]
-) -> tuple[Module, list[tuple[str, Obstacle]]]:
+    codebase: Codebase, restored: Module, migrations: Sequence[PastMigration]
+) -> tuple[Module, dict[PastMigration, list[Obstacle]]]:
     """The restored module, with the later edits to the new resources repeated in its old constructs.
 
-    Also gives a conflict, with the construct's title, for each edit that has no place in the old construct.
+    Also gives a conflict for each edit that has no place in the old construct.
     """
-    editor, conflicts = Editor(restored), []
+    editor, conflicts = Editor(restored), dict[PastMigration, list[Obstacle]]()
     done: set[tuple[str, int]] = set()  # Both arguments of a role may lead to one edit of its `for_each`.
     for migration in migrations:
-        if not (block := restored.declared(migration.old.address)) or not _is_edited(revisions, migration):
+        if not (block := restored.declared(migration.address)) or not _is_edited(migration):
             continue
-        arguments = list(_arguments(codebase, revisions, migration, Scope(restored, block)))
+        arguments = list(_arguments(codebase, migration, Scope(restored, block)))
         if not migration.rule.argument:
             arguments = _after_common_edits(editor, block, arguments)
         replacements, unplaced = _replacements(arguments)
@@ -71,35 +70,28 @@ def with_later_edits(
         for argument in unplaced:
             edited = argument.address if argument.block.type == "locals" else f"`{argument.name}` of {argument.address}"
             reason = f"{edited} has been changed in a way that {migration.title} cannot take over"
-            conflicts.append((migration.title, Obstacle.at(argument.block, "conflict", reason)))
+            conflicts.setdefault(migration, []).append(Obstacle.at(argument.block, "conflict", reason))
     return editor.apply(), conflicts
 
 
-def _is_edited(revisions: Revisions, migration: PastMigration) -> bool:
-    before, after, today, _ = revisions
-    pairs = ((resource, standing(today, resource.address)) for resource in migration.resources)
-    hoisted = hoisted_locals(before, after, migration.resources).items()
-    return any(now and any(differences(resource, now)) for resource, now in pairs) or any(
+def _is_edited(migration: PastMigration) -> bool:
+    today, hoisted = migration.revisions.today, migration.hoisted_locals.items()
+    return any(any(differences(resource, now)) for resource, now in migration.remaining.items()) or any(
         signature(local.value) != signature(today.local_value(address)) for address, local in hoisted
     )
 
 
-def _arguments(codebase: Codebase, revisions: Revisions, migration: PastMigration, scope: Scope) -> Iterator[_Argument]:
+def _arguments(codebase: Codebase, migration: PastMigration, scope: Scope) -> Iterator[_Argument]:
     """The arguments and added locals of a migration's resources whose edits may have to be repeated.
 
     References to the role and most exclusive lists are left out. The self-check compares those by their values.
     """
-    before, after, today, _ = revisions
+    _, after, today, _ = migration.revisions
     block, is_role = scope.owner, bool(migration.rule.argument)
     assert block
     role_today = today.declared(block.address) if is_role else None
-    is_alone = len(migration.resources) == 1
-    remaining = []
-    for resource in migration.resources:
-        if not (now := standing(today, resource.address)):
-            continue
-        remaining.append(now)
-        if is_exclusive(resource) and not is_alone:
+    for resource, now in migration.remaining.items():
+        if is_exclusive(resource) and not migration.is_exclusive_alone:
             continue
         follows_role = bool(role_today and _repeats_like(now, role_today))
         repeats_alike = follows_role if is_role else _repeats_like(resource, migration.old, after)
@@ -111,11 +103,10 @@ def _arguments(codebase: Codebase, revisions: Revisions, migration: PastMigratio
             if was or value or name in changed:
                 sources = _sources(codebase, migration, scope, Scope(after, resource), name)
                 yield _Argument(now, now.address, name, was, value, sources, repeats_alike)
-    still_hoisted = hoisted_locals(before, today, remaining)
-    for address, local in hoisted_locals(before, after, migration.resources).items():
-        if address in still_hoisted and (symbol := today.symbol(address)):
-            sources = list(filter(None, [block.repetition]))
-            yield _Argument(symbol.declaration, address, "", local.value, still_hoisted[address].value, sources, False)
+    for address, local in migration.remaining_locals.items():
+        if symbol := today.symbol(address):
+            was, sources = migration.hoisted_locals[address].value, list(filter(None, [block.repetition]))
+            yield _Argument(symbol.declaration, address, "", was, local.value, sources, False)
 
 
 def _repeats_like(resource: Declaration, old: Declaration, module: Module | None = None) -> bool:
@@ -143,10 +134,8 @@ def _sources(codebase: Codebase, migration: PastMigration, restored: Scope, new:
     items = [item for item in block.block.items if argument_name(item) == migration.rule.argument]
     if type == INLINE_POLICY.grant and len(items) > 1:
         own_names = possible_values(codebase, new.argument("name"))
-        policies = [grant.policy for grant in grants_of(restored) if grant.is_inline]
-        named = [item for item in items if any(attribute.name == "name" for attribute in attributes_within(item))]
-        pairs = zip(named, policies, strict=False)
-        items = [item for item, policy in pairs if not own_names.isdisjoint(possible_values(codebase, policy))]
+        named = ((item, possible_values(codebase, grant.policy)) for item, grant in inline_blocks(restored))
+        items = [item for item, names in named if not own_names.isdisjoint(names)]
     wanted = {"name": ("name", "for_each"), "policy": ("policy", "for_each")}.get(name)
     attributes = (attribute for item in items for attribute in attributes_within(item))
     return [attribute.value for attribute in attributes if not wanted or attribute.name in wanted]

@@ -1,8 +1,8 @@
-"""What a rollback would change, and what stands in its way. Paths are absolute."""
+"""The options of a rollback, what it would change, and what stands in its way. Paths are absolute."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..notes import Note
 from ..rewrite.outcome import FileChange, PlaceToApply
@@ -15,6 +15,12 @@ REMEDIES = {
     "regrant": "Pass --allow regrant if the grant should come back, or leave its module out with --exclude.",
 }
 ALLOWABLE = ("deferred-read", "regrant")
+
+
+class RollbackOptions(NamedTuple):
+    handover: Literal["auto", "removed", "state-rm"] = "auto"
+    allow: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
 
 
 class RolledBack(NamedTuple):
@@ -45,6 +51,7 @@ class Rollback:
     """All that a rollback would change and report. It is written only if it has no obstacles."""
 
     top: Path  # Of the repository
+    options: RollbackOptions
     files: list[FileChange] = field(default_factory=list)
     constructs: list[RolledBack] = field(default_factory=list)
     obstacles: list[Obstacle] = field(default_factory=list)

@@ -9,11 +9,10 @@ from itertools import islice
 from pathlib import Path
 
 from .. import hcl
-from ..iam.catalog import OLD_ATTACHMENT, PRINCIPAL_LISTS
+from ..iam.catalog import OLD_ATTACHMENT, PRINCIPAL_LISTS, ROLE_ARGUMENTS
 from ..iam.claims import attaching_blocks, policies_of
 from ..iam.fights import fights_between_copies, victims_of
 from ..iam.grants import Comparison, Grant, grants_of
-from ..iam.possible_values import possible_values
 from ..iam.role_grants import standalone_grants
 from ..iam.sameness import NameIndex, Sameness
 from ..migration import is_guard
@@ -22,8 +21,9 @@ from ..notes import Note
 from ..terraform.analysis import Scope, repetition_of
 from ..terraform.editor import Editor
 from ..terraform.reading import Codebase, Declaration, Module, SourceFile, ignored_changes, remembered
-from .recognition import ROLE_ARGUMENTS, PastMigration, is_exclusive, standing
-from .revisions import Revisions, in_style_of
+from .possible_values import possible_values
+from .recognition import PastMigration, is_exclusive, standing
+from .revisions import in_style_of
 
 _MOST_NAMED = 3
 _IGNORED = (
@@ -49,23 +49,23 @@ class RestoredCodebase(Codebase):
 
 
 def protected(
-    codebase: RestoredCodebase, revisions: Revisions, migrations: Sequence[PastMigration], loosened: Collection[str]
+    codebase: RestoredCodebase, module: Module, migrations: Sequence[PastMigration], loosened: Collection[PastMigration]
 ) -> tuple[Module, list[Note]]:
     """The restored module, with `ignore_changes` on each construct that would revoke another grant, and notes.
 
-    `loosened` has the title of each role argument whose exclusive resource now allows policies from outside.
+    `loosened` are the migrations whose exclusive resource now allows policies from outside.
     """
-    module, notes, to_ignore = codebase.module(revisions.today.folder), [], dict[str, list[str]]()
+    notes, to_ignore = [], dict[str, list[str]]()
     for migration in migrations:
-        if not (block := module.declared(migration.old.address)):
+        if not (block := module.declared(migration.address)):
             continue
         argument, ignored, scope = migration.rule.argument, ignored_changes(block), Scope(module, block)
         arguments = [name for name in ([argument] if argument else PRINCIPAL_LISTS) if name not in ignored]
         if not arguments or "all" in ignored or repetition_of(block).is_switched_off:
             continue
         if not argument:
-            victims = _victims_of_attachment(codebase, revisions, scope)
-        elif not (victims := _victims_of_role(codebase, scope, argument)) and migration.title in loosened:
+            victims = _victims_of_attachment(codebase, migration.revisions.before, scope)
+        elif not (victims := _victims_of_role(codebase, scope, argument)) and migration in loosened:
             victims = ["policies that the role may get outside the code"]
         if victims:
             to_ignore.setdefault(block.address, []).extend(arguments)
@@ -93,7 +93,7 @@ def _victims_of_role(codebase: Codebase, role: Scope, argument_name: str) -> lis
     ]
 
 
-def _victims_of_attachment(codebase: Codebase, revisions: Revisions, scope: Scope) -> list[str]:
+def _victims_of_attachment(codebase: Codebase, before: Module, scope: Scope) -> list[str]:
     """The names of the first few blocks from whose principals the restored attachment may detach its policy."""
     module, attachment = scope.module, scope.owner
     assert attachment
@@ -110,7 +110,7 @@ def _victims_of_attachment(codebase: Codebase, revisions: Revisions, scope: Scop
         return block == attachment or all(_is_always_listed(codebase, listed, grant) for grant in sharing)
 
     # The old code never ran beside a grant that was added since, so there a doubt about the policy is enough.
-    added = _added_since(codebase, revisions.before, module).meeting(policies_of(codebase, scope), Sameness.PERHAPS)
+    added = _added_since(codebase, before, module).meeting(policies_of(codebase, scope), Sameness.PERHAPS)
     for candidates in (victims_of(codebase, module, attachment), added):
         if victims := list(islice((block for block in candidates if not is_spared(block)), _MOST_NAMED)):
             return [_named(codebase, scope, block) for block in victims]

@@ -5,16 +5,17 @@ A new resource belongs to an old construct if it gives one of the construct's gr
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
 from .. import hcl
-from ..expressions import is_blank, is_call, is_empty_collection, references, unwrap
+from ..expressions import attributes_within, is_blank, is_call, is_empty_collection, references, unwrap
 from ..graphs import reachable
-from ..iam.catalog import GRANT_TYPES, INLINE_POLICY, MANAGED_POLICY_ARNS, OLD_ATTACHMENT
+from ..iam.catalog import GRANT_TYPES, INLINE_POLICY, OLD_ATTACHMENT, ROLE_ARGUMENTS
 from ..iam.grants import Comparison, Grant, any_grant_to, grants_of, provider_of
 from ..iam.names import names_of
-from ..iam.possible_values import possible_values
 from ..iam.sameness import NameIndex, Sameness
 from ..migration import is_guard
 from ..migration.rollback_blocks import forgetting_blocks
@@ -22,26 +23,70 @@ from ..rules import RULES
 from ..rules.rule import Rule
 from ..terraform.analysis import Scope, ScopedValue
 from ..terraform.reading import BlockItem, Codebase, Declaration, Module, argument_name, remembered
+from .possible_values import possible_values
+from .revisions import Revisions
 
-ROLE_ARGUMENTS = {argument.name: argument for argument in (INLINE_POLICY, MANAGED_POLICY_ARNS)}
 JOINING_LISTS = ("concat", "compact", "distinct", "setunion", "sort", "tolist", "toset")
 
 
-class PastMigration(NamedTuple):
-    """What a commit made of one construct."""
+@dataclass(eq=False)
+class PastMigration:
+    """What a commit made of one construct, and what is left of that today."""
 
+    revisions: Revisions
     rule: Rule
     old: Declaration  # as it was before the commit
     items: Sequence[BlockItem]  # The role's argument. Empty for an attachment.
-    resources: list[Declaration]  # as the commit left them
+    resources: list[Declaration] = field(default_factory=list)  # as the commit left them
+
+    @property
+    def address(self) -> str:
+        return self.old.address
+
+    @property
+    def title(self) -> str:
+        return f"{self.rule.argument} of {self.address}" if self.rule.argument else self.address
 
     @property
     def exclusive(self) -> Declaration | None:
         return next(filter(is_exclusive, self.resources), None)
 
     @property
-    def title(self) -> str:
-        return f"{self.rule.argument} of {self.old.address}" if self.rule.argument else self.old.address
+    def is_exclusive_alone(self) -> bool:
+        return self.exclusive is not None and len(self.resources) == 1
+
+    @cached_property
+    def remaining(self) -> dict[Declaration, Declaration]:
+        """For each of the `resources` that still exists, what it is today."""
+        today = self.revisions.today
+        return {resource: now for resource in self.resources if (now := standing(today, resource.address))}
+
+    @cached_property
+    def hoisted_locals(self) -> dict[str, hcl.Attribute]:
+        """The locals that the commit added for the resources, such as a `for_each` that several of them share."""
+        return _new_locals(self.revisions.before, self.revisions.after, self.resources)
+
+    @cached_property
+    def remaining_locals(self) -> dict[str, hcl.Attribute]:
+        """Those of the `hoisted_locals` that the remaining resources still read, as they are today."""
+        read = _new_locals(self.revisions.before, self.revisions.today, self.remaining.values())
+        return {address: read[address] for address in self.hoisted_locals if address in read}
+
+    def is_in(self, module: Module) -> bool:
+        """Whether that revision of the module has the old construct."""
+        if not (found := standing(module, self.address)):
+            return False
+        return not self.rule.argument or self.rule.argument in map(argument_name, found.block.items)
+
+    @cached_property
+    def is_back(self) -> bool:
+        """Whether today's code has the old construct again, as after a revert."""
+        return self.is_in(self.revisions.today)
+
+    def granting_entries(self, codebase: Codebase) -> list[Grant]:
+        """The entries of the old construct that could grant something."""
+        entries = entries_of(Scope(self.revisions.before, self.old), self.rule)
+        return [entry for entry in entries if grants_something(codebase, entry)]
 
 
 class Holding(NamedTuple):
@@ -54,20 +99,20 @@ class Holding(NamedTuple):
     policy: str
 
 
-def find_migrations(codebase: Codebase, before: Module, after: Module) -> list[PastMigration]:
-    """The constructs that the commit from `before` to `after` migrated, each with its new resources."""
+def find_migrations(codebase: Codebase, revisions: Revisions) -> list[PastMigration]:
+    """The constructs that the commit migrated in a module, each with its new resources."""
+    before, after, _, _ = revisions
+    constructs = (PastMigration(revisions, rule, old, items) for rule in RULES for old, items in rule.find(before))
     gone = [
-        PastMigration(rule, old, items, [])
-        for rule in RULES
-        for old, items in rule.find(before)
-        if not has_construct(after, rule, old.address)
-        if not rule.argument or after.declared(old.address)
+        construct
+        for construct in constructs
+        if not construct.is_in(after) and (not construct.rule.argument or after.declared(construct.address))
     ]
     if not gone:
         return []
     givers: dict[Holding, list[int]] = defaultdict(list)
     for index, migration in enumerate(gone):
-        for holding in _old_holdings(codebase, migration, before, after):
+        for holding in _old_holdings(codebase, migration):
             givers[holding].append(index)
     for resource in after.blocks("resource"):
         is_new = resource.resource_type in GRANT_TYPES and not standing(before, resource.address)
@@ -84,20 +129,18 @@ def find_migrations(codebase: Codebase, before: Module, after: Module) -> list[P
 
     def needed_no_resource(migration: PastMigration) -> bool:
         """Whether a construct with no new resource was migrated all the same, and not simply deleted."""
-        entries = entries_of(Scope(before, migration.old), migration.rule)
-        granting = (entry for entry in entries if grants_something(codebase, entry))
-        is_forgotten = bool(migration.rule.argument) or migration.old.address in forgotten
-        return is_forgotten and all(
-            is_given_by_standalone(codebase, after, entry, Sameness.TODAY) for entry in granting
-        )
+        is_forgotten = bool(migration.rule.argument) or migration.address in forgotten
+        entries = migration.granting_entries(codebase)
+        return is_forgotten and all(is_given_by_standalone(codebase, after, entry, Sameness.TODAY) for entry in entries)
 
     return [migration for migration in gone if migration.resources or needed_no_resource(migration)]
 
 
-def _old_holdings(codebase: Codebase, migration: PastMigration, before: Module, after: Module) -> set[Holding]:
+def _old_holdings(codebase: Codebase, migration: PastMigration) -> set[Holding]:
     """What the old construct granted, read with the locals of both revisions, as the commit may have edited those."""
     found = set()
-    for scope in (Scope(before, migration.old), Scope(after, migration.old)):
+    for module in (migration.revisions.before, migration.revisions.after):
+        scope = Scope(module, migration.old)
         found |= holdings(codebase, entries_of(scope, migration.rule))
         if migration.rule.argument:
             to_role = any_grant_to(scope, ROLE_ARGUMENTS[migration.rule.argument].grant.is_inline)
@@ -142,6 +185,15 @@ def entries_of(scope: Scope, rule: Rule) -> list[Grant]:
         return [grant for grant in grants if grant.is_inline and not _is_in_an_empty_loop(grant)]
     listed = (grant for grant in grants if not grant.is_inline)
     return [grant._replace(policy=entry) for grant in listed if grant.policy for entry in list_entries(grant.policy)]
+
+
+def inline_blocks(role: Scope) -> list[tuple[hcl.Block, Grant]]:
+    """The role's `inline_policy` blocks that have a name, static or dynamic, each with its grant."""
+    assert role.owner
+    blocks = (block for block in role.owner.block.blocks() if argument_name(block) == INLINE_POLICY.name)
+    named = [block for block in blocks if any(attribute.name == "name" for attribute in attributes_within(block))]
+    grants = [grant for grant in grants_of(role) if grant.is_inline]
+    return list(zip(named, grants, strict=True)) if len(named) == len(grants) else []
 
 
 def list_entries(value: ScopedValue) -> Iterator[ScopedValue]:
@@ -201,14 +253,8 @@ def standing(module: Module, address: str) -> Declaration | None:
     return found if found and not is_guard(module, found) else None
 
 
-def has_construct(module: Module, rule: Rule, address: str) -> bool:
-    if not (found := standing(module, address)):
-        return False
-    return not rule.argument or rule.argument in map(argument_name, found.block.items)
-
-
-def hoisted_locals(before: Module, after: Module, resources: Iterable[Declaration]) -> dict[str, hcl.Attribute]:
-    """The locals that the commit added for these resources, such as a `for_each` that several of them share."""
+def _new_locals(before: Module, after: Module, resources: Iterable[Declaration]) -> dict[str, hcl.Attribute]:
+    """The locals that the resources read in `after`, directly or through others, and that `before` lacks."""
     found: dict[str, hcl.Attribute] = {}
 
     def new_locals_in(node: hcl.Node) -> list[hcl.Node]:

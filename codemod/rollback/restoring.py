@@ -1,42 +1,37 @@
-"""Rolls one module back: the old constructs return, and `removed` blocks or guards replace the new resources."""
+"""Rolls one module back: the old constructs return, and `removed` blocks or guards replace the new resources.
+
+The blocks that stayed lose the migration's edits too: a role's arguments, references, and `depends_on`.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from .. import hcl
-from ..expressions import is_true
+from ..expressions import is_address_list, listed_address, references
+from ..iam.catalog import FORCE_DETACH, GRANT_TYPES, ROLE_ARGUMENTS
 from ..iam.sameness import Sameness
 from ..migration.rollback_blocks import forgetting_blocks, rollback_block
 from ..notes import Note
 from ..rewrite.handover.moves import moves_in
+from ..rewrite.leftovers import without_locals
+from ..rules import RULES
+from ..rules.rule import Rule
 from ..terraform.addresses import only_forgets
-from ..terraform.analysis import Scope, upstream
-from ..terraform.analysis.late_reads import awaited
+from ..terraform.analysis import upstream
 from ..terraform.editor import Editor, with_comments_above
-from ..terraform.reading import Codebase, Declaration, Module
-from .edited_blocks import EditedBlocks
+from ..terraform.reading import BOOKKEEPING_TYPES, BlockItem, Codebase, Declaration, Module, Symbol, ignored_changes
+from .late_reads import without_awaited_updates
 from .later_edits import with_later_edits
 from .outcome import Obstacle, RolledBack
 from .protection import ignoring
-from .recognition import (
-    PastMigration,
-    entries_of,
-    find_migrations,
-    grants_something,
-    has_construct,
-    hoisted_locals,
-    is_given_by_standalone,
-    standing,
-)
-from .revisions import Revisions, in_style_of
+from .recognition import PastMigration, find_migrations, is_given_by_standalone, standing
+from .revisions import Revisions, Slot, counterpart, differences, in_style_of, signature, slots
 from .self_check import GrantCheck
 
+# What a migration may add to a role whose list it hands to an exclusive resource.
+_ROLE_ADDITIONS = ("depends_on", FORCE_DETACH)
 _LISTED_ONLY = "Only the exclusive list gave the role this policy. The role keeps it: check that it should."
-_FORCE_DETACH = "force_detach_policies"
-_STILL_IGNORES = (
-    f"`{_FORCE_DETACH}` stays in `ignore_changes`: an update of the role would delay a data source that waits for it."
-)
 _STAYS = "It stays as it is: later commits have deleted or moved what it became."
 
 
@@ -48,138 +43,99 @@ class ModuleRollback:
     """
 
     def __init__(self, codebase: Codebase, revisions: Revisions) -> None:
-        self._codebase, self.revisions, self._today = codebase, revisions, revisions.today
+        self._codebase, self._revisions, self.today = codebase, revisions, revisions.today
         self._forgetting = forgetting_blocks(revisions.today)
-        self.migrations = find_migrations(codebase, revisions.before, revisions.after)
+        self.migrations = find_migrations(codebase, revisions)
         self.undone: list[PastMigration] = []
         self.obstacles: list[Obstacle] = []
         self.notes: list[Note] = []
-        self.loosened: set[str] = set()  # See `protection.protected`.
+        self.loosened: set[PastMigration] = set()  # Today their exclusive resources allow policies from outside.
         for migration in self.migrations:
             self._consider(migration)
 
     def _consider(self, migration: PastMigration) -> None:
         """Decides whether the migration is rolled back, is an obstacle, or is left as it is."""
-        today, remaining = self._today, self._remaining(migration)
+        remaining = list(migration.remaining.values())
         blocks = filter(None, (self._forgetting.get(resource.address) for resource in migration.resources))
         destroying = [block for block in blocks if block.type == "removed" and not only_forgets(block)]
-        if destroying and self._is_back(migration):
+        if destroying and migration.is_back:
             reason = f"this `removed` block lacks `destroy = false`, so it would revoke what {migration.title} grants"
             self.obstacles += (Obstacle.at(block, "conflict", reason) for block in destroying)
-        elif self._is_back(migration) and not remaining:
+        elif migration.is_back and not remaining:
             # After a plain revert, nothing forgets the new resources yet.
             if not all(resource.address in self._forgetting for resource in migration.resources):
                 self.undone.append(migration)
-        elif not remaining and (
-            migration.resources or not self._place_of(migration) or self._lost_its_reused_grants(migration)
-        ):
-            self.notes.append(Note("behaviour", today.folder, _STAYS, migration.title))
-        elif migration.rule.argument and not today.declared(migration.old.address):
-            self.obstacles.append(
-                Obstacle.at(remaining[0], "conflict", f"{migration.old.address} is no longer declared")
-            )
+        elif not remaining and (migration.resources or self._has_vanished(migration)):
+            self.notes.append(Note("behaviour", self.today.folder, _STAYS, migration.title))
+        elif migration.rule.argument and not self.today.declared(migration.address):
+            self.obstacles.append(Obstacle.at(remaining[0], "conflict", f"{migration.address} is no longer declared"))
         elif fixed := [resource for resource in remaining if len(resource.parts) > 1 or resource.file.is_json]:
             reason = f"{fixed[0].address} is now overridden or written in JSON, and {migration.title} would not be"
             self.obstacles.append(Obstacle.at(fixed[0].parts[-1], "conflict", reason))
         else:
             self.undone.append(migration)
 
-    def _is_back(self, migration: PastMigration) -> bool:
-        return has_construct(self._today, migration.rule, migration.old.address)
-
-    def _remaining(self, migration: PastMigration) -> list[Declaration]:
-        """The migration's new resources that still exist, as they are today."""
-        return [now for resource in migration.resources if (now := standing(self._today, resource.address))]
-
-    def _lost_its_reused_grants(self, migration: PastMigration) -> bool:
-        """Whether standalone resources gave all of an attachment's grants, and none of them is left."""
-        entries = (
-            [] if migration.rule.argument else entries_of(Scope(self.revisions.before, migration.old), migration.rule)
-        )
-        granting = [entry for entry in entries if grants_something(self._codebase, entry)]
-        reused = (is_given_by_standalone(self._codebase, self._today, entry, Sameness.TODAY) for entry in granting)
-        return bool(granting) and not any(reused)
+    def _has_vanished(self, migration: PastMigration) -> bool:
+        """Whether a construct that needed no new resource has no place today, or has lost all the grants it reused."""
+        if not self._places(migration):
+            return True
+        entries = [] if migration.rule.argument else migration.granting_entries(self._codebase)
+        reused = (is_given_by_standalone(self._codebase, self.today, entry, Sameness.TODAY) for entry in entries)
+        return bool(entries) and not any(reused)
 
     def _to_forget(self, migration: PastMigration) -> list[Declaration]:
         """The new resources to forget: those that remain or, if none does, as after a revert, all of them.
 
         One that a later commit deleted by itself is left out, because its destroy may still be due somewhere.
         """
-        return self._remaining(migration) or migration.resources
+        return list(migration.remaining.values()) or migration.resources
 
     def _names_of(self, resource: Declaration) -> list[str]:
         """Every address that the resource has had, today's last. A state may have it under any of them."""
-        return [*self.revisions.earlier_names.get(resource.address, ()), resource.address]
+        return [*self._revisions.earlier_names.get(resource.address, ()), resource.address]
 
-    def _place_of(self, migration: PastMigration) -> Declaration | None:
-        """The block that stands today where the construct stood."""
-        address = migration.old.address
-        candidates = [standing(self._today, address), *self._remaining(migration), self._forgetting.get(address)]
-        return next(filter(None, candidates), None)
-
-    def _known_place_of(self, migration: PastMigration) -> Declaration:
-        place = self._place_of(migration)
-        assert place
-        return place
+    def _places(self, migration: PastMigration) -> list[Declaration]:
+        """The blocks that stand today where the construct stood. It returns at the first."""
+        own, forgetting = standing(self.today, migration.address), self._forgetting.get(migration.address)
+        return list(filter(None, [own, *migration.remaining.values(), forgetting]))
 
     @property
     def was_handed_over_by_guards(self) -> bool:
-        blocks = (self._forgetting.get(migration.old.address) for migration in self.undone)
+        blocks = (self._forgetting.get(migration.address) for migration in self.undone)
         return any(block and block.type == "resource" for block in blocks)
 
     @cached_property
     def constructs(self) -> list[RolledBack]:
         found = []
         for migration in self.undone:
-            place = self._known_place_of(migration)
+            place = self._places(migration)[0]
             forgotten = tuple(name for resource in self._to_forget(migration) for name in self._names_of(resource))
-            found.append(
-                RolledBack(migration.rule.name, place.file.path, place.line(), migration.old.address, forgotten)
-            )
+            found.append(RolledBack(migration.rule.name, place.file.path, place.line(), migration.address, forgotten))
         return found
 
-    def restored(self, with_guards: bool, allow: Collection[str]) -> Module:
-        """The module with its old constructs, brought up to date with what has been edited since."""
-        before, after, today, _ = self.revisions
-        editor = Editor(today)
+    def restored(self, with_guards: bool, keeps_surplus: bool) -> Module:
+        """The module with its old constructs, brought up to date with what has been edited since.
+
+        With `keeps_surplus`, entries that today's code no longer grants are not deleted.
+        """
+        editor = Editor(self.today)
         for migration in self.undone:
             self._replace_resources(editor, migration, with_guards)
-        added = {resource.address: past.old.address for past in self.undone for resource in past.resources}
-        hoisted = {
-            name: past.old.address for past in self.undone for name in hoisted_locals(before, after, past.resources)
-        }
-        module = EditedBlocks(before, after, self.undone, added | hoisted).undo(editor.apply())
-        module = self._with_dropped_locals(_without_unused_locals(module, hoisted))
-        return self._up_to_date(self._without_awaited_updates(module), keeps_surplus="regrant" in allow)
-
-    def _without_awaited_updates(self, module: Module) -> Module:
-        """Has each role that a data source waits for keep ignoring the `force_detach_policies` that it now loses.
-
-        A role that was created after the migration has it set in the state. Resetting it would be an update, so the
-        data source would be read late.
-        """
-        roles = {migration.old.address for migration in self.undone if migration.rule.argument}
-        reset = [
-            address
-            for address in sorted(roles)
-            if is_true(self._today.argument(address, _FORCE_DETACH))
-            and not is_true(module.argument(address, _FORCE_DETACH))
-        ]
-        if not reset:
-            return module
-        waits = awaited(self._codebase, self._today)
-        reset = [role for role in reset if waits.whole_module or role in waits.directly or role in waits.transitively]
-        self.notes += (Note("behaviour", module.folder, _STILL_IGNORES, role) for role in reset)
-        return ignoring(module, dict.fromkeys(reset, (_FORCE_DETACH,)), says_why=False)
+        module = _EditedBlocks(self._revisions, self.undone).undo(editor.apply())
+        hoisted = dict.fromkeys(address for migration in self.undone for address in migration.hoisted_locals)
+        module = self._with_dropped_locals(without_locals(module, _unused(module, hoisted)))
+        module, notes = without_awaited_updates(self._codebase, self.today, module, self.undone)
+        self.notes += notes
+        return self._up_to_date(module, keeps_surplus)
 
     def _replace_resources(self, editor: Editor, migration: PastMigration, with_guards: bool) -> None:
-        address, place = migration.old.address, self._known_place_of(migration)
-        restores_block = not migration.rule.argument and not standing(self._today, address)
+        address, place = migration.address, self._places(migration)[0]
+        restores_block = not migration.rule.argument and not standing(self.today, address)
         beside_place = []
         for resource in self._to_forget(migration):
             *earlier_names, _ = names = self._names_of(resource)
             blocks = [rollback_block(name, resource, with_guards) for name in names if name not in self._forgetting]
-            if standing(self._today, resource.address) and resource is not place:
+            if standing(self.today, resource.address) and resource is not place:
                 editor.take_out(resource, instead=blocks)
             else:
                 beside_place += blocks
@@ -199,61 +155,185 @@ class ModuleRollback:
     def _moves(self) -> dict[str, list[Declaration]]:
         """Today's `moved` blocks, by the address that each leads away from."""
         found = defaultdict(list)
-        for move in moves_in(self._today):
+        for move in moves_in(self.today):
             found[move.source].append(move.block)
         return found
 
     def _with_dropped_locals(self, module: Module) -> Module:
         """Brings back the locals that only the old code needed."""
-        before, after, _, _ = self.revisions
+        before, after, _, _ = self._revisions
         editor, seen = Editor(module), set[str]()
         for migration in self.undone:
-            needed = upstream(before, [migration.old.address]) - seen
+            needed = upstream(before, [migration.address]) - seen
             seen |= needed
             gone = [address for address in needed if not after.symbol(address) and not module.symbol(address)]
             symbols = filter(None, (before.symbol(address) for address in gone if address.startswith("local.")))
             lines = [local.node.code for local in sorted(symbols, key=lambda local: (local.node.start, local.address))]
-            if lines and (user := module.declared(migration.old.address)):
+            if lines and (user := module.declared(migration.address)):
                 editor.insert_before(user, "\n".join(["locals {", *lines, "}"]))
         return editor.apply()
 
     def _up_to_date(self, module: Module, keeps_surplus: bool) -> Module:
-        """The restored module, edited to grant what today's code does. Each difference that is left is an obstacle.
-
-        With `keeps_surplus`, entries that today's code no longer grants are not deleted.
-        """
-        codebase, today = self._codebase, self._today
-        restored = [migration for migration in self.undone if not self._is_back(migration)]
-        module, conflicts = with_later_edits(codebase, self.revisions, module, restored)
-        self.obstacles += (obstacle for _, obstacle in conflicts)
-        in_conflict = {title for title, _ in conflicts}
-        to_check = [past for past in self.undone if self._remaining(past) or not self._is_back(past)]
-        to_check = [past for past in to_check if past.title not in in_conflict and module.declared(past.old.address)]
-        checks = [GrantCheck(codebase, today, module, migration) for migration in to_check]
+        """The restored module, edited to grant what today's code does. Each difference that is left is an obstacle."""
+        codebase = self._codebase
+        restored = [migration for migration in self.undone if not migration.is_back]
+        module, conflicts = with_later_edits(codebase, module, restored)
+        self.obstacles += (obstacle for obstacles in conflicts.values() for obstacle in obstacles)
+        checks = {
+            migration: GrantCheck(codebase, module, migration)
+            for migration in self.undone
+            if migration.remaining or not migration.is_back
+            if migration not in conflicts and module.declared(migration.address)
+        }
         editor = Editor(module)
-        for migration, check in zip(to_check, checks, strict=True):
+        for migration, check in checks.items():
             if edits := check.updates(keeps_surplus):
                 editor.edit(check.block, edits)
                 about = (f"{migration.title} ({arn})" for arn in check.arns_to_add)
                 self.notes += (Note("behaviour", check.block.file.path, _LISTED_ONLY, text) for text in about)
         if (updated := editor.apply()) is not module:
-            checks = [GrantCheck(codebase, today, updated, migration) for migration in to_check]
-        for migration, check in zip(to_check, checks, strict=True):
-            place = next(iter(self._remaining(migration)), self._known_place_of(migration))
+            checks = {migration: GrantCheck(codebase, updated, migration) for migration in checks}
+        for migration, check in checks.items():
+            place = next(iter(migration.remaining.values()), self._places(migration)[0])
             self.obstacles += (Obstacle.at(place, code, reason) for code, reason in check.differences())
             if check.revokes_more:
-                self.loosened.add(migration.title)
+                self.loosened.add(migration)
         return updated
 
 
-def _without_unused_locals(module: Module, addresses: Collection[str]) -> Module:
-    editor, unused = Editor(module), defaultdict(list)
-    for symbol in filter(None, map(module.symbol, addresses)):
-        if all(user.declaration.type == "import" for user, _ in module.uses(symbol.address)):  # Imports go later.
-            unused[symbol.declaration].append(symbol.node)
-    for block, attributes in unused.items():
-        if len(attributes) == len(block.block.items):
-            editor.take_out(block)
-        else:
-            editor.edit(block, hcl.remove_items(block.text, block.block, attributes))
-    return editor.apply()
+def _unused(module: Module, addresses: Iterable[str]) -> list[Symbol]:
+    """Those of the locals that at most import blocks read. These go later."""
+    symbols = filter(None, map(module.symbol, addresses))
+    return [
+        local for local in symbols if all(user.declaration.type == "import" for user, _ in module.uses(local.address))
+    ]
+
+
+class _EditedBlocks:
+    """Undoes the migrations' edits to blocks that still exist.
+
+    A block that nothing else has changed gets its whole old text back. In any other, only the edited attributes do.
+    """
+
+    def __init__(self, revisions: Revisions, migrations: Sequence[PastMigration]) -> None:
+        self._before, self._after, self._migrations = revisions.before, revisions.after, migrations
+        # For each resource and local that the migrations added, the old resource that it came from
+        self._added = {
+            address: migration.address
+            for migration in migrations
+            for address in (*(resource.address for resource in migration.resources), *migration.hoisted_locals)
+        }
+        self._old = {(migration.address, migration.rule.argument) for migration in migrations}
+        self._roles = {address for address, argument in self._old if argument}
+        self._with_exclusive_alone = {migration.address for migration in migrations if migration.is_exclusive_alone}
+        self._needed = upstream(self._before, (migration.address for migration in migrations))
+
+    def undo(self, today: Module) -> Module:
+        editor = Editor(today)
+        untouched = {block.text for file in self._before.files for block in file.declarations}
+        for migrated in (block for file in self._after.files for block in file.declarations):
+            if migrated.text in untouched or migrated.address in self._added:
+                continue
+            if migrated.type not in (*BOOKKEEPING_TYPES, "import"):
+                old, now = (counterpart(migrated, self._after, other) for other in (self._before, today))
+                if old and now and not now.file.is_json:
+                    self._undo_block(editor, old, migrated, now)
+        today = editor.apply()
+        for rule in RULES:  # One at a time, as two may edit the same role.
+            if rule.argument:
+                today = _put_back(today, rule, [migration for migration in self._migrations if migration.rule is rule])
+        return self._redirect_waiting(today)
+
+    def _undo_block(self, editor: Editor, old: Declaration, migrated: Declaration, now: Declaration) -> None:
+        changes = list(differences(old, migrated))
+        ours = [change for change in changes if self._is_migration_edit(old.address, *change)]
+        has_argument = old.address in self._roles
+        if ours == changes and (ours or has_argument) and in_style_of(now, migrated.text) == now.text:
+            # Nothing else has changed it, so its comments and layout come back too.
+            above_too = in_style_of(now, with_comments_above(migrated)) == with_comments_above(now)
+            editor.restore(now, in_style_of(now, with_comments_above(old) if above_too else old.text), above_too)
+            return
+        present = slots(now.block)
+        for slot, was, became in ours:
+            holder, attribute = present.get(slot, (now.block, None))
+            if attribute and signature(attribute) == signature(became):
+                if was:
+                    code = in_style_of(now, was.value.code)
+                    editor.edit(now, [hcl.Edit(attribute.value.start, attribute.value.end, code)])
+                else:
+                    editor.edit(now, hcl.remove_items(now.text, holder, [attribute]))
+
+    def _is_migration_edit(
+        self, address: str, slot: Slot, was: hcl.Attribute | None, became: hcl.Attribute | None
+    ) -> bool:
+        """Whether the migration explains this difference in a block."""
+        outermost, name = slot[0][0], slot[-1][0]
+        arguments = {argument for argument in ROLE_ARGUMENTS if (address, argument) in self._old}
+        if outermost in arguments:
+            return True
+        if address == "locals" and became is None:
+            return f"local.{name}" in self._needed
+        read, now_read = (list(references(node)) if node else [] for node in (was, became))
+        old, new = {found.address for found in read}, {found.address for found in now_read}
+        is_list = became is not None and is_address_list(became)
+        if arguments and name == "ignore_changes":
+            return _entries(was) ^ _entries(became) <= {*arguments, *_ROLE_ADDITIONS}
+        if arguments and name in _ROLE_ADDITIONS and address in self._with_exclusive_alone:
+            return True
+        if name == "role" and old == new and self._may_be_reused(address):
+            return True  # It was made to name the role by its ID.
+        if is_list and new - old:
+            return all(entry in self._added or self._may_be_reused(entry) for entry in new - old)
+        reads_old = any({(found.address, None), (found.address, found.attribute)} & self._old for found in read)
+        return reads_old or (not new.isdisjoint(self._added) and was is not None)
+
+    def _may_be_reused(self, address: str) -> bool:
+        """Whether this is a standalone grant of a migrated role, which a migration uses in place of a new one."""
+        grant = self._before.declared(address)
+        if not grant or grant.resource_type not in GRANT_TYPES:
+            return False
+        return any(reference.address in self._roles for reference in grant.references())
+
+    def _redirect_waiting(self, module: Module) -> Module:
+        """Points each `depends_on` that still names a new resource at the old one. Later commits may have added it."""
+        editor = Editor(module)
+        users = (user for address in self._added for user, _ in module.uses(address))
+        for user in dict.fromkeys(user for user in users if user.address not in self._added):
+            declaration = user.declaration
+            if declaration.file.is_json or not (waiting := declaration.block.attribute("depends_on")):
+                continue
+            if declaration.type == "locals" or not isinstance(listed := waiting.value, hcl.Tuple):
+                continue
+            awaited, replace = {declaration.address, *(reference.address for reference in user.references)}, {}
+            for index, reference in enumerate(map(listed_address, listed.elements)):
+                if reference and (origin := self._added.get(reference.address)):
+                    replace[index] = [] if origin in awaited else [origin]
+                    awaited.add(origin)
+            if len(replace) == len(listed.elements) and not any(replace.values()):
+                editor.edit(declaration, hcl.remove_items(declaration.text, declaration.block, [waiting]))
+            elif replace:
+                editor.edit(declaration, hcl.edit_list(declaration.text, listed, replace))
+        return editor.apply()
+
+
+def _entries(attribute: hcl.Attribute | None) -> set[str]:
+    listed = attribute.value if attribute else None
+    return {element.code.strip('"') for element in listed.elements} if isinstance(listed, hcl.Tuple) else set()
+
+
+def _put_back(module: Module, rule: Rule, migrations: Sequence[PastMigration]) -> Module:
+    """Appends the argument to each role that could not be restored whole, because it has had other edits."""
+    editor = Editor(module)
+    lacking = [migration for migration in migrations if not migration.is_in(module)]
+    for migration in lacking:
+        if role := module.declared(migration.address):
+            code = "\n\n".join(_with_comments(migration.old.text, item) for item in migration.items)
+            editor.edit(role, hcl.append_item(role.text, role.block, code.replace("\r\n", "\n"), before="lifecycle"))
+    ignored_before = [migration.address for migration in lacking if rule.marker in ignored_changes(migration.old)]
+    return ignoring(editor.apply(), dict.fromkeys(ignored_before, (rule.marker,)), says_why=False)
+
+
+def _with_comments(text: str, item: BlockItem) -> str:
+    beside = hcl.line_comment(text, item.end)
+    above = [comment.text for comment in hcl.lead_comments(text, item.start)]
+    return "\n".join([*above, text[item.start : beside.end if beside else item.end]])

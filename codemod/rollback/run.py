@@ -1,9 +1,7 @@
 """Works out the rollback of a commit, for the whole repository. Writes nothing."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from .. import hcl
 from ..iam.claims import POLICY_MARKER
@@ -16,37 +14,21 @@ from ..rewrite.selection import Selection
 from ..rewrite.versions import raise_floors
 from ..rules import RULES
 from ..rules.policy_attachment import RULE as ATTACHMENT_RULE
-from ..terraform.analysis.routes import routes_to
-from ..terraform.reading import Codebase, InputError, Module, Search, SourceFile, is_config_file, views_of
+from ..terraform.reading import Codebase, InputError, Module, Search, SourceFile, is_config_file
 from ..terraform.versions.pins import cap
 from .history import History
-from .outcome import Obstacle, Rollback
+from .late_reads import report_late_reads, two_steps_note
+from .outcome import Obstacle, Rollback, RollbackOptions
 from .protection import RestoredCodebase, protected
 from .restoring import ModuleRollback
-from .revisions import Revisions
 from .self_check import broken_references
 from .spent_imports import without_spent_imports
-from .two_applies import first_targets, late_reads
 
 _REMOVED_NEEDS = ATTACHMENT_RULE.needs
 _RENEWAL = (
     "This file is a copy. Apply the rollback in every environment before it is pulled or generated again: "
     "that deletes the blocks which keep the grants from being revoked."
 )
-
-
-class RollbackOptions(NamedTuple):
-    handover: Literal["auto", "removed", "state-rm"] = "auto"
-    allow: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-
-
-class _Folder(NamedTuple):
-    """One folder's views at three times. In each list OpenTofu's is first and Terraform's last."""
-
-    before: list[Module]
-    after: list[Module]
-    today: list[Module]
 
 
 def roll_back(folder: Path, commit: str, options: RollbackOptions) -> Rollback:
@@ -60,14 +42,13 @@ def roll_back(folder: Path, commit: str, options: RollbackOptions) -> Rollback:
     changed = [path for path in history.changed_code if is_config_file(path.name)]
     links = (Path(link) for path in changed for link in codebase.scan.links.get(str(path), ()))
     paths = sorted({path.parent for path in (*changed, *links)})
-    folders = [_read_folder(history, codebase, path) for path in paths if not selection.excludes(path)]
-    rollback, texts = Rollback(history.top), dict[Path, tuple[SourceFile, str]]()
-    engines_differ = any(len(views) > 1 for read in folders for views in read)
+    folders = [history.revisions(codebase, path) for path in paths if not selection.excludes(path)]
+    rollback, texts = Rollback(history.top, options), dict[Path, tuple[SourceFile, str]]()
     is_migration = False
-    for view in (0, -1) if engines_differ else (0,):
-        modules = [ModuleRollback(codebase, Revisions.of(*(views[view] for views in read))) for read in folders]
+    for view in (0, -1) if any(len(views) > 1 for views in folders) else (0,):  # OpenTofu's, then Terraform's
+        modules = [ModuleRollback(codebase, views[view]) for views in folders]
         is_migration = is_migration or any(module.migrations for module in modules)
-        for old, new in _changed_files(codebase, modules, view, options, rollback):
+        for old, new in _changed_files(codebase, modules, view, rollback):
             if texts.setdefault(old.path.resolve(), (old, new.text))[1] != new.text:
                 reason = "the modules or engines that share this file need different edits of it"
                 rollback.obstacles.append(Obstacle(old.path, None, "conflict", reason))
@@ -78,7 +59,7 @@ def roll_back(folder: Path, commit: str, options: RollbackOptions) -> Rollback:
     rollback.files = [_file_change(path, old, text) for path, (old, text) in sorted(texts.items())]
     _judge_copies(history, [old for old, _ in texts.values()], rollback)
     rollback.obstacles += _uncommitted(history, rollback.files)
-    rollback.notes += (_two_steps(place, targets) for place, targets in sorted(rollback.first_targets.items()))
+    rollback.notes += (two_steps_note(place, targets) for place, targets in sorted(rollback.first_targets.items()))
     for found in (found for found in rollback.obstacles if found.code in options.allow):
         rollback.notes.append(Note("allowed-risk", found.path, f"You have allowed `{found.code}`.", found.reason))
     rollback.obstacles = [found for found in dict.fromkeys(rollback.obstacles) if found.code not in options.allow]
@@ -87,28 +68,16 @@ def roll_back(folder: Path, commit: str, options: RollbackOptions) -> Rollback:
     return rollback
 
 
-def _read_folder(history: History, codebase: Codebase, folder: Path) -> _Folder:
-    place = history.present_place(folder)
-    tests = [path for path in map(Path, codebase.scan.tests) if codebase.home_of_test(path) == place]
-    files = [*codebase.files(place), *map(codebase.test_file, tests)] if place.is_dir() else []
-
-    def at(commit: str) -> list[Module]:
-        own = [path for path in history.code_in(commit, folder) if is_config_file(path.name)]
-        return views_of(place, history.read(commit, [*own, *(folder / test.relative_to(place) for test in tests)]))
-
-    return _Folder(at(history.before), at(history.after), views_of(place, files))
-
-
 def _changed_files(
-    codebase: Codebase, modules: list[ModuleRollback], view: int, options: RollbackOptions, rollback: Rollback
+    codebase: Codebase, modules: list[ModuleRollback], view: int, rollback: Rollback
 ) -> Iterator[tuple[SourceFile, SourceFile]]:
     """Each file that changes, as it is and as it will be. Adds everything else that it finds to `rollback`."""
-    changing = {module.revisions.today.folder: module for module in modules if module.undone}
-    results = {folder: _restore(codebase, module, options, rollback) for folder, module in changing.items()}
+    changing = {module.today.folder: module for module in modules if module.undone}
+    results = {folder: _restore(codebase, module, rollback) for folder, module in changing.items()}
     # What one module's construct would revoke may be in another, so all are restored before any is protected.
     restored = RestoredCodebase(codebase, dict(results))
     for folder, module in changing.items():
-        results[folder], notes = protected(restored, module.revisions, module.undone, module.loosened)
+        results[folder], notes = protected(restored, results[folder], module.undone, module.loosened)
         rollback.notes += notes
     done = [(folder, construct) for folder, module in changing.items() for construct in module.constructs]
     results |= without_spent_imports(
@@ -122,10 +91,12 @@ def _changed_files(
         rollback.obstacles += module.obstacles
         rollback.notes += module.notes
     for folder, module in changing.items():
-        rollback.obstacles += broken_references(module.revisions, results[folder], module.undone)
+        rollback.obstacles += (
+            found for migration in module.undone for found in broken_references(results[folder], migration)
+        )
         rollback.to_apply += places_to_apply(codebase, folder)
     for folder, result in results.items():
-        original = changing[folder].revisions.today if folder in changing else codebase.views(folder)[view]
+        original = changing[folder].today if folder in changing else codebase.views(folder)[view]
         for old, new in zip(original.files, result.files, strict=True):
             if new.text != old.text:
                 old.validate()
@@ -133,25 +104,18 @@ def _changed_files(
                 yield old, new
 
 
-def _restore(codebase: Codebase, module: ModuleRollback, options: RollbackOptions, rollback: Rollback) -> Module:
+def _restore(codebase: Codebase, module: ModuleRollback, rollback: Rollback) -> Module:
     """The module with its old constructs and raised floors. Adds its notes and late reads to `rollback`."""
-    folder = module.revisions.today.folder
+    folder, options = module.today.folder, rollback.options
     is_old_engine = any(cap(codebase, folder, need) for need in _REMOVED_NEEDS) or module.was_handed_over_by_guards
     with_guards = options.handover == "state-rm" or (options.handover == "auto" and is_old_engine)
-    result = module.restored(with_guards, options.allow)
+    result = module.restored(with_guards, keeps_surplus="regrant" in options.allow)
     if any(migration.resources for migration in module.undone):
         rollback.has_guards |= with_guards
         # No floor is lowered: to forget a resource, the engine needs a provider that knows its type.
         result, notes = raise_floors(codebase, result, () if with_guards else _REMOVED_NEEDS)
         rollback.notes += notes
-    if late := list(late_reads(codebase, result, module.undone, with_guards)):
-        rollback.obstacles += (read.obstacle for read in late)
-        if routes_to(codebase, folder) is None:
-            reason = "it is called in too many ways to list the targets that would avoid a late read"
-            rollback.obstacles.append(Obstacle(folder, None, "conflict", reason))
-        elif "deferred-read" in options.allow:
-            for place, target in first_targets(codebase, folder, module.undone, any(read.is_inside for read in late)):
-                rollback.first_targets.setdefault(place, []).append(target)
+    report_late_reads(codebase, result, module.undone, with_guards, rollback)
     return result
 
 
@@ -169,16 +133,6 @@ def _judge_copies(history: History, edited: Sequence[SourceFile], rollback: Roll
             rollback.obstacles.append(Obstacle(file.path, None, "conflict", reason))
         else:
             rollback.notes.append(Note("before-plan", file.path, _RENEWAL))
-
-
-def _two_steps(folder: Path, targets: Sequence[str]) -> Note:
-    options = shlex.join(f"-target={target}" for target in dict.fromkeys(targets))
-    keys = " Repeat each target that has KEY, with each key of that module." if "[KEY]" in options else ""
-    return Note(
-        "before-plan",
-        folder,
-        f"Apply in two steps, so that nothing is read late: first with `{options}`, then without.{keys}",
-    )
 
 
 def _file_change(path: Path, old: SourceFile, text: str) -> FileChange:

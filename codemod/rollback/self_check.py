@@ -11,20 +11,17 @@ from functools import cached_property
 from .. import hcl
 from ..expressions import (
     as_reference,
-    attributes_within,
     descendants,
     references,
     unwrap,
 )
-from ..iam.catalog import INLINE_POLICY, MANAGED_POLICY_ARNS, PRINCIPAL_LISTS
+from ..iam.catalog import INLINE_POLICY, PRINCIPAL_LISTS, ROLE_ARGUMENTS
 from ..iam.grants import Grant, grants_of
-from ..iam.possible_values import possible_values, spelling
 from ..iam.role_grants import standalone_grants
 from ..iam.sameness import Sameness
 from ..terraform.addresses import Address, address_in
 from ..terraform.analysis import (
     ANY,
-    NULL,
     Scope,
     ScopedValue,
     dependencies,
@@ -33,41 +30,40 @@ from ..terraform.analysis import (
 )
 from ..terraform.analysis.instances import accompanies
 from ..terraform.reading import BlockItem, Codebase, Declaration, Module, argument_name, ignored_changes
-from .conditions import Conditions, Formula, any_holds, follows_from
+from .conditions import exists_whenever_set, is_given_alike
 from .outcome import Obstacle
+from .possible_values import possible_values, spelling
 from .recognition import (
-    ROLE_ARGUMENTS,
     Holding,
     PastMigration,
     entries_of,
     grants_something,
     holdings,
+    inline_blocks,
     is_exclusive,
     is_given_by_standalone,
     is_grant,
     list_entries,
     reads_only_grants,
-    standing,
 )
-from .revisions import Revisions, in_style_of, signature
+from .revisions import in_style_of, signature
 
 
 class GrantCheck:
     """Compares one restored construct with the resources that it replaces, as they are today."""
 
-    def __init__(self, codebase: Codebase, today: Module, restored: Module, migration: PastMigration) -> None:
-        block = restored.declared(migration.old.address)
+    def __init__(self, codebase: Codebase, restored: Module, migration: PastMigration) -> None:
+        block, today = restored.declared(migration.address), migration.revisions.today
         assert block
         self._codebase, self._today, self._migration, self.block = codebase, today, migration, block
-        self._scope = Scope(restored, block)
+        self._scope, self._is_inline = Scope(restored, block), migration.rule.argument == INLINE_POLICY.name
         self._entries = entries_of(self._scope, migration.rule)
-        resources = [now for resource in migration.resources if (now := standing(today, resource.address))]
-        self._exclusive = next(filter(is_exclusive, resources), None)
-        self._resources = [resource for resource in resources if resource is not self._exclusive]
+        self._exclusive = next(filter(is_exclusive, migration.remaining.values()), None)
+        self._resources = [resource for resource in migration.remaining.values() if resource is not self._exclusive]
         self._grants = [grant for resource in self._resources for grant in grants_of(Scope(today, resource))]
 
     @cached_property
-    def listed_only(self) -> dict[ScopedValue, frozenset[str]]:
+    def _listed_only(self) -> dict[ScopedValue, frozenset[str]]:
         """The entries of the exclusive list that name no grant of the role, each with its values."""
         role = self._today.declared(self.block.address)
         if not self._exclusive or not role:
@@ -83,11 +79,11 @@ class GrantCheck:
     def _given_today(self) -> set[Holding]:
         """What the migration's resources grant today, including ARNs that only the exclusive list attaches."""
         found = holdings(self._codebase, self._grants)
-        if self._exclusive and self._migration.rule.argument == MANAGED_POLICY_ARNS.name:
+        if self._exclusive and not self._is_inline:
             to_role = holdings(
                 self._codebase, [grants_of(Scope(self._today, self._exclusive))[0]._replace(policy=None)]
             )
-            found |= {to._replace(policy=arn) for to in to_role for arns in self.listed_only.values() for arn in arns}
+            found |= {to._replace(policy=arn) for to in to_role for arns in self._listed_only.values() for arn in arns}
         return found
 
     @cached_property
@@ -97,7 +93,7 @@ class GrantCheck:
         return [entry for entry in granting if not holdings(self._codebase, [entry]) <= self._given_today]
 
     @cached_property
-    def surplus(self) -> list[Grant]:
+    def _surplus(self) -> list[Grant]:
         """The entries that would grant something which today's code does not."""
         codebase, today = self._codebase, self._today
         return [
@@ -115,9 +111,9 @@ class GrantCheck:
     def updates(self, keeps_surplus: bool) -> list[hcl.Edit]:
         """Edits that delete what nothing gives today, add the ARNs of the exclusive list, and copy documents."""
         block, codebase = self.block, self._codebase
-        gone = [entry for entry in self.surplus if holdings(codebase, [entry]).isdisjoint(self._given_today)]
+        gone = [entry for entry in self._surplus if holdings(codebase, [entry]).isdisjoint(self._given_today)]
         gone = [] if keeps_surplus else gone
-        if self._migration.rule.argument == INLINE_POLICY.name:
+        if self._is_inline:
             return [*self._without_blocks(gone), *self._with_documents_of_today()]
         values = [entry.policy if self._migration.rule.argument else entry.principal for entry in gone]
         elements = {value.node for value in values if value and not value.path}
@@ -136,24 +132,17 @@ class GrantCheck:
     def arns_to_add(self) -> list[str]:
         """The code of each ARN that only the exclusive list gives the role."""
         missing = {holding.policy for holding in self._missing}
-        nodes = [entry.node for entry, arns in self.listed_only.items() if not entry.path and arns <= missing]
+        nodes = [entry.node for entry, arns in self._listed_only.items() if not entry.path and arns <= missing]
         for index, reference in enumerate(map(as_reference, nodes)):
             grant = self._today.declared(reference.address) if reference and is_grant(reference.address) else None
             if grant and not grant.is_repeated:  # It is another role's, and may wait for this one.
                 nodes[index] = grant.value("policy_arn") or nodes[index]
         return [node.code for node in nodes]
 
-    @cached_property
-    def _inline_blocks(self) -> list[tuple[hcl.Block, Grant]]:
-        blocks = (item for item in self._items if isinstance(item, hcl.Block))
-        named = [block for block in blocks if any(attribute.name == "name" for attribute in attributes_within(block))]
-        grants = [grant for grant in grants_of(self._scope) if grant.is_inline]
-        return list(zip(named, grants, strict=True)) if len(named) == len(grants) else []
-
     def _without_blocks(self, gone: Sequence[Grant]) -> list[hcl.Edit]:
         """Edits that delete the `inline_policy` blocks of these entries."""
         names = {spelling(self._codebase, entry.policy) for entry in gone if entry.policy}
-        pairs = ((block, grant.policy) for block, grant in self._inline_blocks if grant.policy)
+        pairs = ((block, grant.policy) for block, grant in inline_blocks(self._scope) if grant.policy)
         blocks = [block for block, name in pairs if spelling(self._codebase, name) in names]
         edits = []
         if blocks and len(blocks) == len(self._items) and self._exclusive:  # An empty block keeps the role exclusive.
@@ -168,7 +157,7 @@ class GrantCheck:
         """
         codebase = self._codebase
         documents = {possible_values(codebase, grant.policy): grant for grant in self._grants}
-        for block, grant in self._inline_blocks:
+        for block, grant in inline_blocks(self._scope):
             own, now = block.attribute("policy"), documents.get(possible_values(codebase, grant.policy))
             if not own or not now or not now.document or not accompanies(now.block, self.block):
                 continue
@@ -185,28 +174,25 @@ class GrantCheck:
     def differences(self) -> Iterator[tuple[str, str]]:
         """The code and the reason of each obstacle."""
         codebase, title = self._codebase, self._migration.title
-        if surplus := holdings(codebase, self.surplus) - self._given_today:
+        if surplus := holdings(codebase, self._surplus) - self._given_today:
             yield "regrant", f"{title} would give {_described(surplus)}, which today's code does not"
         if self._missing:
             yield "conflict", f"today's code gives {_described(self._missing)}, which {title} would not"
-        if self.surplus or self._missing:
+        if self._surplus or self._missing:
             return
         own = [entry for entry in self._entries if entry not in self._from_elsewhere]
-        restored, today = (
-            {text for grant in grants if grants_something(codebase, grant) for text in self._documents(grant)}
-            for grants in (own, self._grants)
-        )
-        if restored != today:
+        if self._documents(own) != self._documents(self._grants):
             yield "conflict", f"{title} would not have the documents that its policies have today"
-        elif unlike := self._under_other_conditions():
+        elif unlike := self._configured_otherwise() or self._giving_at_other_times():
             yield "conflict", f"{title} would not grant under the same conditions as {unlike.address} does today"
 
-    def _documents(self, grant: Grant) -> frozenset[str]:
-        return possible_values(self._codebase, grant.document)
+    def _documents(self, grants: Sequence[Grant]) -> set[str]:
+        granting = (grant for grant in grants if grants_something(self._codebase, grant))
+        return {text for grant in granting for text in possible_values(self._codebase, grant.document)}
 
-    def _under_other_conditions(self) -> Declaration | None:
-        """A resource whose `count`, `for_each` or conditions are not those of the restored construct."""
-        is_alone = self._migration.rule.argument == MANAGED_POLICY_ARNS.name and len(self._migration.resources) == 1
+    def _configured_otherwise(self) -> Declaration | None:
+        """A resource that reads or ignores more than the restored construct, or does not repeat with it."""
+        is_alone = self._migration.is_exclusive_alone and not self._is_inline
         module = self._scope.module
         read = upstream(module, [self.block.address])
         for resource in self._resources or ([self._exclusive] if self._exclusive and is_alone else []):
@@ -217,21 +203,21 @@ class GrantCheck:
             ignores_more = ignored_changes(resource) and not ignored_changes(self.block)
             if not inputs <= read or ignores_more or not self._repeats_with_the_construct(resource):
                 return resource
+        return None
+
+    def _giving_at_other_times(self) -> Declaration | None:
+        """A resource that gives some grant under other conditions than the restored construct does."""
         restored = self._by_holding(grant for grant in grants_of(self._scope) if grant.is_inline == self._is_inline)
         today = self._by_holding(self._grants)
         if self._exclusive and not self._is_inline:
-            attached = frozenset[str]().union(*self.listed_only.values())  # The rest of its list only names grants.
+            attached = frozenset[str]().union(*self._listed_only.values())  # The rest of its list only names grants.
             for holding, grants in self._by_holding(grants_of(Scope(self._today, self._exclusive))).items():
                 if holding.policy in attached:
                     today[holding] += grants
         for holding, grants in today.items():
-            if not self._is_given_alike(holding, grants, restored[holding]):
+            if not is_given_alike(self._codebase, holding, grants, restored[holding], self._scope):
                 return grants[0].block
         return None
-
-    @property
-    def _is_inline(self) -> bool:
-        return self._migration.rule.argument == INLINE_POLICY.name
 
     def _by_holding(self, grants: Iterable[Grant]) -> dict[Holding, list[Grant]]:
         found = defaultdict(list)
@@ -241,48 +227,14 @@ class GrantCheck:
                     found[holding].append(grant)
         return found
 
-    def _is_given_alike(self, holding: Holding, today: Sequence[Grant], restored: Sequence[Grant]) -> bool:
-        """Whether the restored entries give the holding exactly when today's resources do, with the same document.
-
-        Where two blocks have one name, either document may win, so today's resource need have only one of them.
-        """
-        for document in {text for grant in restored for text in self._documents(grant)} or [None]:
-            conditions = Conditions(self._codebase, holding.principal, holding.policy, document, self._fixed_names)
-            now, back = (
-                any_holds(
-                    conditions.of_grant(grant) for grant in grants if not document or document in self._documents(grant)
-                )
-                for grants in (today, restored)
-            )
-            at_all = any_holds(conditions.of_grant(grant, any_document=True) for grant in today)
-            given = conditions.sources_exist(self._scope)
-            if not follows_from(back, now, given) or not follows_from(at_all, back, given):
-                return False
-        return True
-
-    @cached_property
-    def _fixed_names(self) -> frozenset[str]:
-        """The names of the restored `inline_policy` blocks that are not dynamic."""
-        names = (entry.policy for entry in self._entries if entry.is_inline and entry.policy)
-        return frozenset(spelling(self._codebase, name) for name in names if not name.scope.bindings)
-
     @property
     def revokes_more(self) -> bool:
         """Whether the restored argument would revoke outside policies that today's exclusive resource leaves alone."""
         if not self._migration.exclusive:
             return False
-        if not self._exclusive or ignored_changes(self._exclusive) or (self._is_inline and self.listed_only):
+        if not self._exclusive or ignored_changes(self._exclusive) or (self._is_inline and self._listed_only):
             return True
-        conditions, scope = Conditions(self._codebase), self._scope
-
-        def is_set(item: BlockItem) -> Formula:
-            if isinstance(item, hcl.Attribute):
-                return conditions.is_not(ScopedValue(item.value, scope), NULL)
-            loop = item.attribute("for_each")
-            return conditions.is_filled(ScopedValue(loop.value, scope)) if loop else True
-
-        today = conditions.has_instances(Scope(self._today, self._exclusive))
-        is_as_often = follows_from(today, conditions.has_instances(scope), any_holds(map(is_set, self._items)))
+        is_as_often = exists_whenever_set(self._codebase, Scope(self._today, self._exclusive), self._scope, self._items)
         return not is_as_often or not self._repeats_with_the_construct(self._exclusive)
 
     def _with_hoisted_locals(self, node: hcl.Expression | None) -> list[hcl.Expression]:
@@ -305,9 +257,7 @@ class GrantCheck:
 
 def _picks_grants(node: hcl.Expression) -> bool:
     """Whether it is a loop over standalone grants that keeps those of one role, as a migration writes in a list."""
-    if not isinstance(node, hcl.For) or not node.condition:
-        return False
-    return reads_only_grants(node.collection)
+    return isinstance(node, hcl.For) and node.condition is not None and reads_only_grants(node.collection)
 
 
 def _described(holdings: set[Holding]) -> str:
@@ -316,36 +266,33 @@ def _described(holdings: set[Holding]) -> str:
     return f"{first.policy} to the {first.kind} {first.principal}{more}"
 
 
-def broken_references(
-    revisions: Revisions, restored: Module, migrations: Sequence[PastMigration]
-) -> Iterator[Obstacle]:
+def broken_references(restored: Module, migration: PastMigration) -> Iterator[Obstacle]:
     """An obstacle for each dangling reference, new cycle or `moved` block that would fail the restored module.
 
     The obstacles point at lines of today's code.
     """
-    before, _, today, _ = revisions
+    before, _, today, _ = migration.revisions
 
     def at(address: str, fallback: Declaration, reason: str) -> Obstacle:
         symbol = today.symbol(address)
         line = symbol.declaration.line(symbol.node) if symbol else None
         return Obstacle((symbol.declaration if symbol else fallback).file.path, line, "conflict", reason)
 
-    for migration in migrations:
-        for resource in migration.resources:
-            for user, _ in restored.uses(resource.address):
-                yield at(user.address, user.declaration, f"{user.address} refers to {resource.address}, which would go")
-        address = migration.old.address
-        if not (block := restored.declared(address)):
-            continue
-        for needed in dict.fromkeys(reference.address for reference in block.references()):
-            if (before.symbol(needed) or today.symbol(needed)) and not restored.symbol(needed):
-                yield at(address, block, f"{migration.title} refers to {needed}, which is no longer declared")
-        if _waits_for_itself(restored, address) and not _waits_for_itself(before, address):
-            yield at(address, block, f"{migration.title} refers to something that now waits for it")
-        for moved in (block for block in restored.mentions(address) if block.type == "moved"):
-            source, target = address_in(moved, "from"), address_in(moved, "to")
-            if source == Address((), address) and (not target or target.calls or target.resource != address):
-                yield at(address, moved, f"a moved block leads away from {address}")
+    for resource in migration.resources:
+        for user, _ in restored.uses(resource.address):
+            yield at(user.address, user.declaration, f"{user.address} refers to {resource.address}, which would go")
+    address = migration.address
+    if not (block := restored.declared(address)):
+        return
+    for needed in dict.fromkeys(reference.address for reference in block.references()):
+        if (before.symbol(needed) or today.symbol(needed)) and not restored.symbol(needed):
+            yield at(address, block, f"{migration.title} refers to {needed}, which is no longer declared")
+    if _waits_for_itself(restored, address) and not _waits_for_itself(before, address):
+        yield at(address, block, f"{migration.title} refers to something that now waits for it")
+    for moved in (block for block in restored.mentions(address) if block.type == "moved"):
+        source, target = address_in(moved, "from"), address_in(moved, "to")
+        if source == Address((), address) and (not target or target.calls or target.resource != address):
+            yield at(address, moved, f"a moved block leads away from {address}")
 
 
 def _waits_for_itself(module: Module, address: str) -> bool:

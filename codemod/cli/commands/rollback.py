@@ -7,8 +7,8 @@ from typing import Literal
 import click
 
 from ...rewrite.writer import write_files
-from ...rollback.outcome import ALLOWABLE
-from ...rollback.run import RollbackOptions, roll_back
+from ...rollback.outcome import ALLOWABLE, RollbackOptions
+from ...rollback.run import roll_back
 from ...terraform.reading import InputError
 from ..options.common import dry_run_option, exclude_option
 from ..reports.common import exit_with, print_diff

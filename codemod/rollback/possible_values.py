@@ -1,7 +1,7 @@
 """All the values that an expression can have, spelled so that two ways to write one grant come out alike.
 
-`sameness.py` tells whether two expressions may meet. This tells whether one has a value that the other lacks, and it
-reads documents too. Both `users = concat(var.admins, ["ana"])` and `user = each.value` over that list give
+`iam/sameness.py` tells whether two expressions may meet. This tells whether one has a value that the other lacks, and
+it reads documents too. Both `users = concat(var.admins, ["ana"])` and `user = each.value` over that list give
 `var.admins` and `"ana"`. It stops at the module's edge, so the answer holds whatever callers pass.
 """
 
@@ -12,10 +12,10 @@ from pathlib import Path
 
 from .. import hcl
 from ..expressions import Code, descendants, free_names, is_blank, is_call, unwrap
+from ..iam.catalog import GRANT_TYPES, OLD_ATTACHMENT, PRINCIPAL_TYPES, ROLE
 from ..terraform.analysis import ANY, KEYS, Field, Input, ScopedValue, ValuePath, origins, repetition_of
 from ..terraform.analysis.tracing import Source
 from ..terraform.reading import Codebase, Declaration, Module, ModuleCall, in_a_cycle, remembered_for_good
-from .catalog import GRANT_TYPES, OLD_ATTACHMENT, PRINCIPAL_TYPES, ROLE
 
 _LAYOUT = frozenset({"LPAREN", "RPAREN", "COMMA", "NEWLINE"})  # Types of token
 _TEXT_IN_A_HOLE = re.compile(r'\$\{"([^"]*)"\}')
