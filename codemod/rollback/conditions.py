@@ -46,8 +46,7 @@ def is_given_alike(
     `today` and `restored` are the grants that can give it. Where two `inline_policy` blocks have one name, either
     document may win, so today's resource need have only one of them.
     """
-    names = (grant.policy for grant in grants_of(construct) if grant.is_inline and grant.policy)
-    taken = frozenset(spelling(codebase, name) for name in names if not name.scope.bindings)
+    taken = _fixed_names(codebase, construct)
     documents = {grant: possible_values(codebase, grant.document) for grant in (*today, *restored)}
     for document in {text for grant in restored for text in documents[grant]} or [None]:
         conditions = _Conditions(codebase, holding.principal, holding.policy, document, taken)
@@ -60,6 +59,13 @@ def is_given_alike(
         if not _follows_from(back, now, premise) or not _follows_from(now_at_all, back, premise):
             return False
     return True
+
+
+@remembered
+def _fixed_names(codebase: Codebase, role: Scope) -> frozenset[str]:
+    """The names of the role's `inline_policy` blocks that are not dynamic."""
+    names = (grant.policy for grant in grants_of(role) if grant.is_inline and grant.policy)
+    return frozenset(spelling(codebase, name) for name in names if not name.scope.bindings)
 
 
 def exists_whenever_set(codebase: Codebase, exclusive: Scope, role: Scope, items: Sequence[BlockItem]) -> bool:
@@ -138,8 +144,7 @@ class _Conditions(NamedTuple):
     def of_grant(self, grant: Grant, any_document: bool = False) -> Formula:
         """When the grant's block has an instance that gives our principal our policy."""
         stated = [(grant.principal, self.principal), (grant.policy, self.policy), (grant.document, self.document)]
-        keys, elements = (_collections(self.codebase, (code for code, _ in stated), step) for step in (KEYS, ANY))
-        own, wanted = self._replace(keyed=keys - elements), stated[:2] if any_document else stated
+        own, wanted = self._replace(keyed=_keyed(self.codebase, grant)), stated[:2] if any_document else stated
         values = [value for _, value in wanted]
         loops = grant.policy.scope.bindings if grant.policy else ()  # That of a dynamic block
         return _all_hold(
@@ -234,8 +239,8 @@ class _Conditions(NamedTuple):
 def _gives(codebase: Codebase, conditions: _Conditions, code: ScopedValue, value: str | None) -> Formula:
     """When the code gives `value` or, if it never can, anything at all: not a blank, 0 or an empty collection."""
     node, scope = unwrap(code.node), code.scope
-    parts = _parts(code)
-    with_value = [part for part in parts if value and _can_give(codebase, part, value)]
+    parts, by_value = _indexed_parts(codebase, code)
+    with_value = by_value.get(value, [])
     if value == conditions.document and conditions.policy:  # Policies of other names may have the same document.
         with_value = [part for part in with_value if _can_give(codebase, part, conditions.policy)] or with_value
 
@@ -248,6 +253,8 @@ def _gives(codebase: Codebase, conditions: _Conditions, code: ScopedValue, value
     if isinstance(node, hcl.For) and parts:
         kept = conditions.holds(ScopedValue(node.condition, parts[-1].scope)) if node.condition else True
         return _all_hold([kept, *map(gives, [parts[0], *with_value])])
+    if is_call(node, "compact", "flatten") and _values_within(codebase, code).isdisjoint(conditions.values):
+        return f"has {spelling(codebase, code)}"  # As in `compact([var.name])`, a list may come out empty.
     if with_value or (parts and isinstance(node, hcl.Call)):
         return _any_holds(map(gives, with_value or parts))
     if isinstance(node, hcl.Tuple | hcl.Object):
@@ -258,7 +265,7 @@ def _gives(codebase: Codebase, conditions: _Conditions, code: ScopedValue, value
     if reference and not reference.steps and (block := scope.module.declared(reference.address)) and block.is_repeated:
         return conditions.has_instances(scope.within(block))
     if isinstance(node, hcl.Literal | hcl.Template):
-        return not is_blank(node) and node.code != "0"
+        return node.code == value or not (is_blank(node) or node.code.strip('"') in ("0", "false"))
     if resource := optional_resource(scope.module, node):
         return gives(ScopedValue(Code(resource).tree, scope))
     text = spelling(codebase, code)
@@ -277,10 +284,29 @@ def _collections(
 
 
 @remembered
+def _keyed(codebase: Codebase, grant: Grant) -> frozenset[tuple[str, ValuePath]]:
+    codes = grant.principal, grant.policy, grant.document
+    return _collections(codebase, codes, KEYS) - _collections(codebase, codes, ANY)
+
+
+@in_a_cycle(frozenset[str]())
 def _values_within(codebase: Codebase, code: ScopedValue) -> frozenset[str]:
     """The values that the code or any part of it can have."""
-    leaves = (part for part in reachable([code], _parts) if isinstance(part.node, hcl.Traversal) or not _parts(part))
-    return frozenset[str]().union(*(possible_values(codebase, leaf) for leaf in leaves))
+    parts = _parts(code)
+    own = possible_values(codebase, code) if not parts or isinstance(unwrap(code.node), hcl.Traversal) else frozenset()
+    return own.union(*(_values_within(codebase, part) for part in parts))
+
+
+@remembered
+def _indexed_parts(
+    codebase: Codebase, code: ScopedValue
+) -> tuple[list[ScopedValue], dict[str | None, list[ScopedValue]]]:
+    """The code's parts, and for each value those that can give it. A list may have thousands."""
+    parts, by_value = _parts(code), dict[str | None, list[ScopedValue]]()
+    for part in parts:
+        for value in _values_within(codebase, part):
+            by_value.setdefault(value, []).append(part)
+    return parts, by_value
 
 
 def _can_give(codebase: Codebase, code: ScopedValue, value: str) -> bool:

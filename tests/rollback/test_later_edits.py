@@ -335,6 +335,8 @@ def test_an_edit_that_the_old_form_cannot_express(repo, when, old, edit):
         'count = startswith(var.other, "prod") ? 1 : 0',
         "count = length(var.other)",
         "for_each = toset(var.other)",
+        "for_each = toset(compact([var.other]))",
+        'count = var.other != null ? "1" : "0"',
         "count = lookup({ prod = 1 }, var.other, 0)",
     ],
 )
