@@ -60,10 +60,6 @@ def ignoring_comments(resource: Declaration) -> dict[str, hcl.Comment]:
     return {argument: comment for match, comment in matches if match for argument in match[1].split(", ")}
 
 
-def has_rollback_blocks(module: Module) -> bool:
-    return any(_MARK_AND_DIGEST.search(file.text) for file in module.files if _MARK in file.text)
-
-
 def rollback_blocks(module: Module) -> list[RollbackBlock]:
     found = []
     for file in (file for file in module.files if _MARK in file.text and not file.is_json):

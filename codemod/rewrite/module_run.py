@@ -28,7 +28,6 @@ from ..terraform.reading import (
     Module,
     SourceFile,
     WhyReadOnly,
-    argument_name,
     is_tofu_file,
 )
 from ..terraform.versions.constraints import Need
@@ -58,8 +57,6 @@ from .writer import INCOMPLETE_NAME, digest
 _Lines = dict[tuple[Path, str], int]  # Where each construct starts, by its file and address
 _MOST_ROUNDS = 4
 _ALLOWED = "A hold ({}) was lifted with `--allow`, so this may change permissions, now or later."
-# An override of one of these changes how the role's new resources must be written.
-_STRUCTURAL = {"count", "for_each", "provider", "lifecycle"}
 
 
 class FolderRun(NamedTuple):
@@ -395,8 +392,7 @@ def _require_editable(construct: Construct, rule: Rule) -> None:
     refuse_copy(construct.codebase, file)
     refuse_changed_by_units(construct, rule)
     for override in construct.module.overrides(construct.address):
-        names = set(map(argument_name, override.block.items))
-        if rule.argument is None or rule.argument in names or names & _STRUCTURAL:
+        if rule.is_changed_by(override):
             raise Held("override", f"{override.file.path.name} overrides this resource")
     if file.read_only == "shared":
         raise Held("shared-file", "its file is shared with a module that is out of reach or needs a different edit")

@@ -7,17 +7,18 @@ from ..iam.catalog import ROLE_ARGUMENTS, RoleArgument, is_policy_or_grant
 from ..iam.role_grants import standalone_grants
 from ..migration import Migration
 from ..rules import RULES
-from ..rules.rule import Rule
+from ..rules.rule import STRUCTURAL_ARGUMENTS, Rule
 from ..splitting import Construct, no_longer_waiting
 from ..terraform.addresses import imports_into
 from ..terraform.analysis import Scope, readers
-from ..terraform.reading import Module, argument_name
+from ..terraform.reading import Module
 from ..terraform.reading.terragrunt.overlays import Overlay, overlays
 
 _REMEDY = "Move what the unit changes into the module, behind a variable. Then run again."
-# What a migration reads from a block: how it repeats, what it is called, and what a variable may hold.
-_DECIDING = {"count", "for_each", "provider", "lifecycle", "name", "name_prefix", "source", "type", "default"}
-_DECIDING |= {"nullable", "sensitive", "depends_on"}
+# What a migration reads from a block: how it repeats, what it is called, and what a variable may hold. A module's own
+# overrides are merged before these are read, but a unit's are not.
+_DECIDING = STRUCTURAL_ARGUMENTS | {"name", "name_prefix", "source", "depends_on"}
+_DECIDING |= {"type", "default", "nullable", "sensitive"}
 
 
 def refuse_changed_by_units(construct: Construct, rule: Rule) -> None:
@@ -64,8 +65,7 @@ def _refuse_overrides(construct: Construct, rule: Rule, overlay: Overlay) -> Non
     if replacement := overlay.replacing.get(construct.declaration.file.name):
         raise Held("override", f"Terragrunt replaces its file with {path_to(replacement.path)}", _REMEDY)
     for other in filter(None, [overlay.added.declared(construct.address), *overlay.added.overrides(construct.address)]):
-        names = set(map(argument_name, other.block.items))
-        if rule.argument is None or rule.argument in names or names & _DECIDING:
+        if rule.is_changed_by(other, _DECIDING):
             reason = f"Terragrunt merges it with a block of the same name in {path_to(other.file.path)}"
             raise Held("override", reason, _REMEDY)
 

@@ -8,6 +8,9 @@ from ..splitting import Construct
 from ..terraform.reading import BlockItem, Declaration, Module, argument_name
 from ..terraform.versions.constraints import Need
 
+# The arguments of a role that decide how its new resources must be written
+STRUCTURAL_ARGUMENTS = frozenset({"count", "for_each", "provider", "lifecycle"})
+
 
 class Rule(NamedTuple):
     """How to find one kind of construct, describe it in a report and migrate it."""
@@ -24,6 +27,11 @@ class Rule(NamedTuple):
     def marker(self) -> str:
         """The text to search files for. A file without it has nothing for the rule."""
         return self.argument or self.resource_type
+
+    def is_changed_by(self, override: Declaration, deciding: frozenset[str] = STRUCTURAL_ARGUMENTS) -> bool:
+        """Whether a block that is merged into the construct's resource sets the construct, or one of `deciding`."""
+        names = set(map(argument_name, override.block.items))
+        return self.argument is None or self.argument in names or not names.isdisjoint(deciding)
 
     def find(self, module: Module) -> Iterator[tuple[Declaration, Sequence[BlockItem]]]:
         """Each resource with the construct, and the items that make up its argument. Overrides come separately."""

@@ -16,7 +16,7 @@ from .. import hcl
 from ..expressions import descendants, fingerprint, is_call, is_null, references, text_of, unwrap
 from ..iam.catalog import GRANT_TYPES, OLD_ATTACHMENT, ROLE
 from ..migration import is_guard
-from ..migration.rollback_blocks import has_rollback_blocks
+from ..migration.rollback_blocks import rollback_blocks
 from ..rewrite.exemptions import is_opted_out
 from ..rewrite.handover.added_files import IMPORTS
 from ..rewrite.handover.guards import guards_in, successors_of_guards
@@ -152,6 +152,10 @@ class Judgement:
     def _has_old_code(self) -> bool:
         return any(next(rule.find(module), None) for module in self._configuration.modules for rule in RULES)
 
+    @cached_property
+    def _rolled_back(self) -> set[Module]:
+        return set(filter(rollback_blocks, self._configuration.modules))
+
     def _module_instances(self) -> list[_ModuleInstance]:
         """The module instances that the state has, and those that the code calls whatever its inputs are."""
         configuration, found = self._configuration, dict[str, _ModuleInstance]()
@@ -182,7 +186,7 @@ class Judgement:
 
     def _old_code(self, module: Module, instance: _ModuleInstance) -> Iterator[Leftover]:
         """The old constructs that are in use in the module instance, and that no ignore comment accepts."""
-        is_rolled_back = has_rollback_blocks(module)
+        is_rolled_back = module in self._rolled_back
         for rule in RULES:
             for declaration, items in rule.find(module):
                 resource = instance.resources.get(declaration.address)
