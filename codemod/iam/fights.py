@@ -6,10 +6,10 @@ migration gives them back. All of this is judged on the code as it is deployed, 
 """
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import filterfalse, islice
+from itertools import combinations, filterfalse, islice, product, starmap
 from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -237,27 +237,25 @@ def _fights_between_calls(codebase: Codebase, module: Module, attachment: Declar
 
 
 def _fights_of_pairs(copies: Sequence[tuple[Scope, Claim]]) -> Iterator[Fight]:
-    """Compares each copy with the later ones that attach its policy. Of copies with equal claims, a few will do."""
-    routes, seen = [], Counter[Claim]()
+    """Compares the copies that attach one policy. Those with equal claims fight alike, so a few such fights will do."""
+    routes: dict[Claim, list[Sequence[ModuleCall]]] = defaultdict(list)
     for scope, claim in copies:
-        seen[claim] += 1
-        if seen[claim] <= ENOUGH_BLOCKS:
-            routes.append((scope.route, claim))
-    by_policy = NameIndex((claim.policies, position) for position, (_, claim) in enumerate(routes))
-    for position, (route, claim) in enumerate(routes):
-        later = (routes[other] for other in by_policy.meeting(claim.policies) if other > position)
-        yield from filter(None, (_fight_of_copies(route, claim, *other) for other in later))
+        routes[claim].append(scope.route)
+    by_policy, done = NameIndex((claim.policies, claim) for claim in routes), set[Claim]()
+    for claim in routes:
+        for other in filterfalse(done.__contains__, by_policy.meeting(claim.policies)):
+            pairs = combinations(routes[claim], 2) if other == claim else product(routes[claim], routes[other])
+            is_dormant = claim.covers(other) and other.covers(claim)
+            fights = (Fight("calls", calls, is_dormant=is_dormant) for calls in starmap(_parting_calls, pairs) if calls)
+            yield from islice(fights, ENOUGH_BLOCKS**2)
+        done.add(claim)
 
 
-def _fight_of_copies(
-    route: Sequence[ModuleCall], claim: Claim, other_route: Sequence[ModuleCall], other: Claim
-) -> Fight | None:
-    """The fight between the two calls at which the routes part. None if those never have instances together."""
+def _parting_calls(route: Sequence[ModuleCall], other_route: Sequence[ModuleCall]) -> tuple[Declaration, ...]:
+    """The two calls at which the routes part. Empty if those never have instances together."""
     parting = (pair for pair in zip(route, other_route, strict=False) if pair[0] != pair[1])
     (caller, call), (other_caller, other_call) = next(parting)
-    if caller == other_caller and exclude_each_other(caller, call, other_call):
-        return None
-    return Fight("calls", (call, other_call), is_dormant=claim.covers(other) and other.covers(claim))
+    return () if caller == other_caller and exclude_each_other(caller, call, other_call) else (call, other_call)
 
 
 @in_a_cycle(list[Entered | None]())

@@ -158,6 +158,14 @@ def test_a_fight_between_the_last_of_many_calls(tmp_path):
     assert fights(tmp_path, {"main.tf": PROVIDER + calls, "m/main.tf": CALLED}) == 1
 
 
+@pytest.mark.parametrize(("last_stage", "expected"), [(19, 1), (20, 0)])
+def test_a_fight_after_many_calls_that_exclude_each_other(tmp_path, last_stage, expected):
+    stages = enumerate([*range(20), last_stage])
+    calls = "".join(when(f'var.stage == "s{stage}"', CALL.format(f"m{number}", AUDIT)) for number, stage in stages)
+    root = PROVIDER + 'variable "stage" {}\n' + calls.replace('user = "m', 'user = "${var.stage}-m')
+    assert fights(tmp_path, {"main.tf": root, "m/main.tf": CALLED}) == expected
+
+
 def test_roots_that_each_make_their_own_policy_do_not_fight(tmp_path):
     code = (
         PROVIDER
