@@ -135,6 +135,14 @@ def step_name(step: hcl.GetAttr | hcl.Index | hcl.Splat) -> str | None:
     return text_of(step.key) if isinstance(step, hcl.Index) else None
 
 
+def terms_of(operation: hcl.Operation, joiner: str) -> list[hcl.Expression]:
+    """Splits an operation at one operator: `a == 1 && b` at `&&` gives `a == 1` and `b`. The tree is one flat chain."""
+    terms = [operation.operands[0].code]
+    for operator, right in zip(operation.operators, operation.operands[1:], strict=True):
+        terms.append(right.code if operator == joiner else f"{terms.pop()} {operator} {right.code}")
+    return [Code(f"({term}\n)").tree for term in terms]
+
+
 # Building new expressions from others
 
 

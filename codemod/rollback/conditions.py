@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from .. import hcl
-from ..expressions import Code, as_reference, is_blank, is_call, unwrap
+from ..expressions import Code, as_reference, is_blank, is_call, terms_of, unwrap
 from ..graphs import reachable
 from ..iam.grants import Grant, grants_of
 from ..terraform.analysis import ANY, KEYS, NULL, Field, Input, Scope, ScopedValue, ValuePath, origins
@@ -97,10 +97,11 @@ def _negated(formula: Formula) -> Formula:
 
 
 def _all_hold(formulas: Iterable[Formula]) -> Formula:
-    joined: Formula = True
-    for formula in dict.fromkeys(formulas):
-        joined = _choice(joined, formula, False)
-    return joined
+    distinct = list(dict.fromkeys(formulas))
+    if len(distinct) < 2:
+        return distinct[0] if distinct else True
+    half = len(distinct) // 2  # Joined one by one, hundreds of tests would nest too deeply for recursion.
+    return _choice(_all_hold(distinct[:half]), _all_hold(distinct[half:]), False)
 
 
 def _any_holds(formulas: Iterable[Formula]) -> Formula:
@@ -186,25 +187,22 @@ class _Conditions(NamedTuple):
             parts = node.condition, node.if_true, node.if_false
             return _choice(*(self.holds(ScopedValue(part, scope)) for part in parts))
         if isinstance(node, hcl.Operation):
-            return self._operation([ScopedValue(operand, scope) for operand in node.operands], list(node.operators))
+            for joiner, join in (("||", _any_holds), ("&&", _all_hold)):
+                if joiner in node.operators:
+                    return join(self.holds(ScopedValue(term, scope)) for term in terms_of(node, joiner))
+            return self._comparison([ScopedValue(operand, scope) for operand in node.operands], list(node.operators))
         if isinstance(node, hcl.Literal):
             return bool(node.value)
         match node:
             case hcl.Call(name="contains", arguments=[hcl.Tuple() as names, name]):
                 pairs = ([ScopedValue(name, scope), ScopedValue(other, scope)] for other in names.elements)
-                return _any_holds(self._operation(pair, ["=="]) for pair in pairs)
+                return _any_holds(self._comparison(pair, ["=="]) for pair in pairs)
         return spelling(self.codebase, condition)
 
-    def _operation(self, operands: list[ScopedValue], operators: list[str]) -> Formula:
-        for joining, join in (("||", _any_holds), ("&&", _all_hold)):
-            if joining in operators:
-                at = operators.index(joining)
-                sides = (operands[: at + 1], operators[:at]), (operands[at + 1 :], operators[at + 1 :])
-                return join(self._operation(*side) for side in sides)
-        if not operators:
-            return self.holds(operands[0])
+    def _comparison(self, operands: list[ScopedValue], operators: list[str]) -> Formula:
+        """When an operation without `&&` or `||` is true."""
         if operators == ["!="]:
-            return _negated(self._operation(operands, ["=="]))
+            return _negated(self._comparison(operands, ["=="]))
         first, last = operands[0], operands[-1]
         is_other_value = self.keyed and self.keyed & _collections(self.codebase, _parts(first) or [first], ANY)
         if operators == ["=="] and is_blank(last.node) and not is_other_value:

@@ -401,6 +401,14 @@ def test_a_switch_on_the_exclusive_resource(repo, when):
     assert "ignore_changes = [inline_policy]" in restored(repo, TWO_BLOCKS, edit, when=when)
 
 
+@pytest.mark.parametrize("form", ["contains", "chain"])
+def test_a_condition_with_hundreds_of_tests(repo, form):
+    stages = [f'"stage-{number}"' for number in range(400)]
+    chain = " || ".join(f"var.other == {stage}" for stage in stages)
+    test = chain if form == "chain" else f"contains([{', '.join(stages)}], var.other)"
+    assert f'{test} ? ["ana"] : []' in restored(repo, attachment(f'{test} ? ["ana"] : []'))
+
+
 def test_a_loop_in_a_role_with_a_constant_count(repo):
     old = role("count = 2", dynamic("var.documents", "inline_policy.key", "inline_policy.value"))
     assert flat(old) in restored(repo, old)

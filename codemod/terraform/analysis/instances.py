@@ -12,6 +12,7 @@ from ...expressions import (
     negate,
     operand,
     optional_value,
+    terms_of,
     text_of,
     unwrap,
 )
@@ -190,15 +191,7 @@ def _implied_by(module: Module, condition: hcl.Expression, holds: bool, locals_l
         case hcl.Operation(operators=operators) if "&&" in operators or "||" in operators:
             joiner = "||" if "||" in operators else "&&"
             if holds == (joiner == "&&"):
-                for term in _terms(node, joiner):
+                for term in terms_of(node, joiner):
                     yield from _implied_by(module, term, holds, locals_left)
         case _ if locals_left and (value := module.local_behind(node)):
             yield from _implied_by(module, value, holds, locals_left - 1)
-
-
-def _terms(operation: hcl.Operation, joiner: str) -> list[hcl.Expression]:
-    """`a == 1` and `b` of `a == 1 && b`. The tree has the operators in one flat chain."""
-    terms = [operation.operands[0].code]
-    for operator, right in zip(operation.operators, operation.operands[1:], strict=True):
-        terms.append(right.code if operator == joiner else f"{terms.pop()} {operator} {right.code}")
-    return [Code(f"({term}\n)").tree for term in terms]
