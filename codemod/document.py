@@ -9,8 +9,10 @@
 Nothing here is markup, so callers never escape. An empty block is left out, and so is a section of empty blocks.
 """
 
+import os
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 Colour = Literal["red", "yellow", "green", "cyan", "magenta"]
@@ -139,6 +141,11 @@ def _has_content(block: Block) -> bool:
 def printable(text: str) -> str:
     """The text with an escape for each character that would move the cursor, reorder the line or fail to encode."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def relative(path: str | Path, base: Path) -> str:
+    """The way from `base` to the path, with forward slashes on every system. It may begin with `..`."""
+    return Path(os.path.relpath(path, base)).as_posix()
 
 
 def cell_lines(cell: Cell) -> list[Text]:

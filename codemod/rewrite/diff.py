@@ -9,6 +9,7 @@ from difflib import Match, SequenceMatcher
 from io import BytesIO
 from pathlib import Path
 
+from ..document import relative
 from .outcome import FileChange
 
 _NO_NEWLINE = b"\n\\ No newline at end of file\n"
@@ -23,7 +24,7 @@ def unified_diff(files: Sequence[FileChange], base: Path) -> bytes:
 
 
 def _file_diff(file: FileChange, base: Path) -> Iterator[bytes]:
-    name = os.fsencode(Path(os.path.relpath(file.path, base)).as_posix())
+    name = os.fsencode(relative(file.path, base))
     yield b"--- %s\n" % (b"/dev/null" if file.before is None else _quoted(b"a/" + name))
     yield b"+++ %s\n" % (b"/dev/null" if file.after is None else _quoted(b"b/" + name))
     old, new = BytesIO(file.before or b"").readlines(), BytesIO(file.after or b"").readlines()

@@ -1,6 +1,5 @@
 """The parts of a document that `rewrite`'s report and a pull request share. Each is said only where it applies."""
 
-import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -8,7 +7,21 @@ from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar, get_args
 
-from ..document import Alert, Commands, Either, Item, Listing, Name, Section, Strong, Text, counted, joined, listed
+from ..document import (
+    Alert,
+    Commands,
+    Either,
+    Item,
+    Listing,
+    Name,
+    Section,
+    Strong,
+    Text,
+    counted,
+    joined,
+    listed,
+    relative,
+)
 from ..notes import Note, NoteKind
 from ..rules import RULES
 from ..terraform.versions.constraints import title
@@ -87,8 +100,8 @@ class Wording:
         if path == self._base:
             return self._base_name
         position = f":{line}" if line else ""
-        relative = Name(Path(os.path.relpath(path, self._base)).as_posix() + position)
-        return relative if path.is_relative_to(self._base) else Either(Name(f"{path}{position}"), relative)
+        short = Name(relative(path, self._base) + position)
+        return short if path.is_relative_to(self._base) else Either(Name(f"{path}{position}"), short)
 
     def construct(self, found: Migrated | Hold) -> Text:
         return self.place(found.path, found.line), "  ", construct_name(found.rule, found.address)

@@ -1,10 +1,10 @@
 """Data sources that the plan of a rollback would read late, and how to avoid that."""
 
-import os
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from ..document import relative
 from ..expressions import is_true
 from ..iam.catalog import FORCE_DETACH
 from ..notes import Note
@@ -50,7 +50,7 @@ def report_late_reads(
         if readers and (block := restored.declared(migration.address)):
             waiting_in.update(reader.folder for reader in readers)
             first = readers[0]
-            where = "" if first.folder == folder else f" in the folder {os.path.relpath(first.folder, folder)}"
+            where = "" if first.folder == folder else f" in the folder {relative(first.folder, folder)}"
             reason = (
                 f"{first.address}{where} waits for {migration.title}. In the plan of the rollback, data sources there "
                 "would be read late, and resources that use them could be replaced"

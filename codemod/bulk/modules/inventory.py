@@ -16,6 +16,7 @@ from urllib.parse import quote
 from ... import hcl
 from ...audit.findings import AuditRun
 from ...audit.model import Finding, Risk, worst_of
+from ...document import relative
 from ...rewrite.options import Options
 from ...rewrite.outcome import Outcome
 from ...rewrite.selection import Selection
@@ -190,7 +191,7 @@ class _Reader:
 
     def _named(self, path: Path) -> str:
         """A folder of this repository, as reports name it."""
-        return f"{self._repository.name}//{Path(os.path.relpath(path, self._root)).as_posix()}"
+        return f"{self._repository.name}//{relative(path, self._root)}"
 
     def _folder(self, path: Path) -> FolderSummary:
         return self.folders[path_in_git(path, self._root)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from ...document import Listing, Name, Text, counted, printable
+from ...document import Listing, Name, Text, counted, printable, relative
 from ...hcl import format_code
 from ...plan.blocks import Blocks, find_imports
 from ...plan.folder import codebase_around, import_files
@@ -17,7 +17,7 @@ from ...terraform.reading import InputError
 from ...terraform.reading.environments import environments_of
 from ...verify.search import PlanFile
 from ..options.plans import plan_input, plans_named, refuse, with_each_plan
-from ..reports.common import exit_with, print_failures, relative
+from ..reports.common import exit_with, print_failures
 from ..terminal import echo, echo_data, render
 
 _ONE_ENVIRONMENT = "Let no other environment plan with these blocks: it would import the grants, and revoke them."

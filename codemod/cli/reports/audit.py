@@ -29,11 +29,12 @@ from ...document import (
     counted,
     joined,
     printable,
+    relative,
 )
 from ...rewrite.outcome import Hold
 from ...rewrite.wording import construct_name, grouped_by, said_of, with_names
 from ..terminal import echo, echo_data, render_report
-from .common import JSON_VERSION, failure_lines, json_text, relative
+from .common import JSON_VERSION, failure_lines, json_text
 from .rewrite import cap_json, failure_json, package_json
 from .sarif import audit_sarif
 

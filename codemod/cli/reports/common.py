@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from ...document import printable
+from ...document import printable, relative
 from ..terminal import echo, wants_colour
 
 if TYPE_CHECKING:  # `verify` reads no code, and starts faster without this.
@@ -18,10 +18,6 @@ if TYPE_CHECKING:  # `verify` reads no code, and starts faster without this.
 
 JSON_VERSION = 1
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-
-
-def relative(path: Path, base: Path) -> str:
-    return Path(os.path.relpath(path, base)).as_posix()
 
 
 def json_text(document: dict[str, Any]) -> str:

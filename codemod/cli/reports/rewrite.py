@@ -4,13 +4,27 @@ from collections.abc import Iterator
 from operator import attrgetter
 from pathlib import Path
 
-from ...document import Block, Document, Either, Item, Listing, Name, Section, Steps, Strong, Text, Title, counted
+from ...document import (
+    Block,
+    Document,
+    Either,
+    Item,
+    Listing,
+    Name,
+    Section,
+    Steps,
+    Strong,
+    Text,
+    Title,
+    counted,
+    relative,
+)
 from ...holds import DOWNLOAD_REMEDY, Cap
 from ...rewrite.outcome import Failure, FileChange, Migrated, Outcome, PlaceToApply
 from ...rewrite.wording import Wording, construct_name, grouped_by
 from ...terraform.reading.module_sources import Package
 from ...terraform.versions.constraints import show
-from .common import JSON_VERSION, json_text, relative
+from .common import JSON_VERSION, json_text
 
 _GOING_BACK = "To undo it after an apply, use `tfmigrate-iam rollback`: a plain revert would revoke the grants."
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...document import Alert, Document, Item, Listing, Name, Section, Steps, Strong, Text, Title, counted
+from ...document import Alert, Document, Item, Listing, Name, Section, Steps, Strong, Text, Title, counted, relative
 from ...rewrite.outcome import ChangeSet, Outcome
 from ...rewrite.wording import Wording, construct_name, grouped_by, sentence, with_names
 from ...rollback.outcome import REMEDIES, Rollback
 from ...rules.policy_attachment import RULE as ATTACHMENT_RULE
-from .common import JSON_VERSION, json_text, relative
+from .common import JSON_VERSION, json_text
 from .rewrite import to_apply_json
 
 _OWNS_ITS_POLICY = (

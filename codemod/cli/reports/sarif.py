@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 from ... import __version__
 from ...audit.model import Audit, Finding, Place, Repository
-from ...document import printable
+from ...document import printable, relative
 from ...holds import DOWNLOAD_REMEDY
 from ...rewrite.outcome import Failure
 from ...rules import RULES
-from .common import json_text, relative
+from .common import json_text
 
 SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _RULE_INDEXES = {rule.name: index for index, rule in enumerate(RULES)}

@@ -21,10 +21,11 @@ from ...document import (
     Text,
     Title,
     counted,
+    relative,
 )
 from ...status.judging import Leftover
 from ...status.surveying import FINISHED, EnvironmentStatus
-from .common import JSON_VERSION, json_text, relative
+from .common import JSON_VERSION, json_text
 
 _COLOURS: dict[str, Colour] = {"done": "green", "empty": "green", "unreadable": "red"}
 _MOST_ASSUMED = 3

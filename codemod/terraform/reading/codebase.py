@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from ... import hcl
+from ...document import relative
 from ...graphs import reachable
 from .copies import Copies, Origin, says_generated
 from .files import Declaration, InputError, SourceFile, is_config_file, is_tofu_file, read_bytes
@@ -54,7 +55,7 @@ class Codebase(Memory):
 
     def path_to(self, path: str | Path) -> str:
         """The path for a message: from the top of the repository, whichever module the message is about."""
-        found = Path(os.path.relpath(path, self.top)).as_posix()
+        found = relative(path, self.top)
         return "the top folder" if found == "." else found
 
     def place_of(self, block: Declaration) -> str:

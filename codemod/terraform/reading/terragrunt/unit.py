@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .... import hcl
+from ....document import relative
 from ..constants import UNKNOWN, Evaluation, Term, Value
 from ..files import CONFIG_SUFFIXES, STACK_FILE, UNIT_FILE, InputError, SourceFile, read_bytes
 from ..memory import Memory, remembered
@@ -291,15 +292,15 @@ class UnitFile(NamedTuple):
             case "get_repo_root", []:
                 return self.reader.scan.checkout_of(self.unit).as_posix()
             case "get_path_to_repo_root", []:
-                return _relative(self.reader.scan.checkout_of(self.unit), self.unit)
+                return relative(self.reader.scan.checkout_of(self.unit), self.unit)
             case "get_path_from_repo_root", []:
-                return _relative(self.unit, self.reader.scan.checkout_of(self.unit))
+                return relative(self.unit, self.reader.scan.checkout_of(self.unit))
             case "get_parent_terragrunt_dir", _:
                 return self._from_parent(arguments, Path.as_posix)
             case "path_relative_to_include", _:
-                return self._from_parent(arguments, lambda parent: _relative(self.unit, parent))
+                return self._from_parent(arguments, lambda parent: relative(self.unit, parent))
             case "path_relative_from_include", _:
-                return self._from_parent(arguments, lambda parent: _relative(parent, self.unit))
+                return self._from_parent(arguments, lambda parent: relative(parent, self.unit))
             case "find_in_parent_folders", _:
                 found = self.reader.find_above(self.unit, arguments[0] if arguments else UNIT_FILE)
                 return found.as_posix() if found else arguments[1] if len(arguments) > 1 else UNKNOWN
@@ -309,7 +310,7 @@ class UnitFile(NamedTuple):
                 return pattern % tuple(values)
             case "file", [file] if path := self._path(file):
                 return self.reader.text(path) or UNKNOWN
-            case "abspath", [relative] if path := self._path(relative):
+            case "abspath", [given] if path := self._path(given):
                 return path.as_posix()
         if any(UNKNOWN in argument for argument in arguments):
             return UNKNOWN
@@ -337,7 +338,3 @@ class UnitFile(NamedTuple):
 
     def _path(self, text: str) -> Path | None:
         return None if UNKNOWN in text else Path(os.path.normpath(self.unit / text))
-
-
-def _relative(path: Path, start: Path) -> str:
-    return Path(os.path.relpath(path, start)).as_posix()
