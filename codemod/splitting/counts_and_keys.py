@@ -68,11 +68,11 @@ def unknown_key_risks(plan_needs: Sequence[PlanNeed]) -> list[Risk]:
 
     Raises Held for a sensitive value, which no plan accepts as a key.
     """
-    for value, uncertainty in plan_needs:
-        if uncertainty & Uncertainty.SENSITIVE:
-            raise Held("unknown-keys", f"{value} is sensitive, so it cannot key or count resources")
+    for need in plan_needs:
+        if need.uncertainty & Uncertainty.SENSITIVE:
+            raise Held("unknown-keys", f"{need.described} is sensitive, so it cannot key or count resources")
     reason = "may be unknown in a new environment's first plan, so it cannot key or count resources"
-    unknown = dict.fromkeys(value for value, uncertainty in plan_needs if uncertainty & Uncertainty.UNKNOWN)
+    unknown = dict.fromkeys(need.described for need in plan_needs if need.uncertainty & Uncertainty.UNKNOWN)
     return [Risk("unknown-keys", f"{value} {reason}") for value in unknown]
 
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from ..rewrite.handover.added_files import IMPORTS
 from ..rewrite.options import Options
 from ..rewrite.selection import Selection
-from ..terraform.engines import Engine, engine_named_by
+from ..terraform.engines import Engine
 from ..terraform.reading import UNIT_FILE, Codebase, Deployment, InputError, Search, is_config_file, read_bytes
 from ..terraform.reading.environments import where_applied
 from ..terraform.reading.terragrunt.folders import holds_code
 from ..terraform.reading.terragrunt.index import STACK_FOLDER, StackUnit
 from ..terraform.versions.constraints import OPENTOFU
-from ..terraform.versions.pins import setups, usual_engine
+from ..terraform.versions.pins import engines_named_by, setups, usual_engine
 
 
 class Target(NamedTuple):
@@ -46,10 +46,10 @@ class Target(NamedTuple):
         if unit := self.deployment.unit:
             program = program or os.environ.get("TG_TF_PATH") or os.environ.get("TERRAGRUNT_TFPATH")
             program = program or (unit.binary.value if unit.binary else None)
-        if named := engine_named_by(program):
-            return [named]
+        if named := engines_named_by(program):
+            return sorted(named)
         shown = {engine for setup in setups(self.codebase, self.folder) for engine in setup.engines}
-        return sorted({*shown, engine_named_by(self.engine(program).program) or OPENTOFU})
+        return sorted(shown | (engines_named_by(self.engine(program).program) or {OPENTOFU}))
 
 
 def find_targets(paths: Sequence[Path], exclude: tuple[str, ...], backend_globs: Sequence[str]) -> list[Target]:

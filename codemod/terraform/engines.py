@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ..processes import kill_with_children
 from .reading import SourceFile, is_tofu_file, views_of
-from .versions.constraints import OPENTOFU, TERRAFORM
+from .versions.constraints import OPENTOFU
 
 TERRAGRUNT = "terragrunt"
 _FIRST_TERRAGRUNT_WITH_RUN = (0, 77, 22)
@@ -101,12 +101,6 @@ class Engine:
 def installed_engine(prefers_opentofu: bool) -> str:
     """Terraform, unless the folder is OpenTofu's or only that is installed."""
     return "tofu" if prefers_opentofu or (shutil.which("tofu") and not shutil.which("terraform")) else "terraform"
-
-
-def engine_named_by(program: str | None) -> str | None:
-    """TERRAFORM or OPENTOFU, if the program's name shows which it is."""
-    name = Path(program or "").name
-    return OPENTOFU if "tofu" in name else TERRAFORM if "terraform" in name else None
 
 
 def files_read_by(engine: str, files: list[SourceFile]) -> list[SourceFile]:

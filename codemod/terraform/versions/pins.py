@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..reading import Codebase, Module, SourceFile, is_tofu_file, remembered
 from ..reading.terragrunt.overlays import files_of
 from .constraints import EITHER_ENGINE, OPENTOFU, TERRAFORM, Need, Pin, floor_of, is_constraint
 from .places import selected_versions
 from .stated import constraints, locked_versions, stacks_by_component
-
-if TYPE_CHECKING:
-    from ..reading.terragrunt.unit import Unit
-
 
 _IGNORES_REQUIRED_VERSION = (1, 12)  # From this version on, OpenTofu ignores `required_version` in .tf files.
 
@@ -94,11 +90,12 @@ def _unit_setup(codebase: Codebase, source: Path, folder: Path) -> Setup:
     setting = unit.version_constraint
     required = [Pin(EITHER_ENGINE, setting.value, setting.path, setting.value, "selection")] if setting else []
     pins = [*stated, *called, *required, *selected, *locked_versions(codebase, folder)]
-    return _setup(pins, _engine_of_binary(unit) or _engines(pins, files))
+    return _setup(pins, engines_named_by(unit.binary.value if unit.binary else None) or _engines(pins, files))
 
 
-def _engine_of_binary(unit: "Unit") -> frozenset[str]:
-    name = Path(unit.binary.value).name if unit.binary else ""
+def engines_named_by(program: str | None) -> frozenset[str]:
+    """Which of TERRAFORM and OPENTOFU the program's name mentions. That of a wrapper script may mention neither."""
+    name = Path(program or "").name
     return frozenset(engine for word, engine in (("tofu", OPENTOFU), ("terraform", TERRAFORM)) if word in name)
 
 
