@@ -8,7 +8,7 @@ from tests.bulk.harness import run_on
 from tests.bulk.remotes import HELD_ROLE, NEEDS_NOTHING, NEEDS_WORK, Remote
 from tests.bulk.stand_ins import answer
 
-COMMAND = [sys.executable, "-c", "from tfmigrate_iam.cli.main import main; main()"]
+COMMAND = [sys.executable, "-c", "from tfmigrate_iam.cli.main import run; run()"]
 
 
 def test_the_table_lists_what_matters_and_counts_the_rest(github):

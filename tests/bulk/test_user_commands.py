@@ -117,7 +117,7 @@ def test_a_dry_run_shows_its_changes_too(github, app, home):
 
 def test_a_cancelled_run_does_not_wait_for_it(home):
     Remote.create(home / "app.git", NEEDS_WORK)
-    tool = [sys.executable, "-c", "from tfmigrate_iam.cli.main import main; main()"]
+    tool = [sys.executable, "-c", "from tfmigrate_iam.cli.main import run; run()"]
     command = f"--run=touch {home}/started; exec sleep 120"
 
     with subprocess.Popen([*tool, "bulk", "open", "--forge=git", "--repo=app.git", command]) as process:

@@ -7,7 +7,7 @@ import pytest
 from tests.support.rewriting import ATTACHMENT, lay_out
 from tfmigrate_iam.cli.main import COMMANDS, main
 
-COMMAND = [sys.executable, "-c", "from tfmigrate_iam.cli.main import main; main()"]
+COMMAND = [sys.executable, "-c", "from tfmigrate_iam.cli.main import run; run()"]
 RUNS = [["--version"], ["rewrite", "--dry-run"], ["rewrite", "--check", "--format=json"], ["cleanup"]]
 
 
