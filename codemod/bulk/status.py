@@ -60,6 +60,8 @@ def read_status(
 
 
 class _StatusReader:
+    """Call `read_all` once, and then `fill_in` for each repository."""
+
     def __init__(self, session: Session, settings: SurveySettings) -> None:
         self._session = session
         self._about_cleanup = settings.cleanup

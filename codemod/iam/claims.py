@@ -27,8 +27,9 @@ _ATTACHING_TYPES = {OLD_ATTACHMENT, ROLE, *(name for name, type in GRANT_TYPES.i
 _PLAIN_POLICY = re.compile(
     r'(?m)^\s*policy_arn\s*=\s*(?:"(?P<arn>arn:[^"$%\\]*)"|(?P<address>aws_iam_policy\.[\w-]+)(?:\[[^\]\n]*\])?\.arn)\s*$'
 )
-# Besides the `Spelling.key` of its policy, a block can be filed under these.
-_NOT_PLAIN, _CREATED_BESIDE = object(), object()
+# A block is filed under the `Spelling.key` of its policy. There are two more keys:
+_NOT_PLAIN = object()  # For the blocks whose text does not show their policy. Every search includes them.
+_CREATED_BESIDE = object()  # For those that attach a policy of their own module, which may have any name
 
 
 class Claim(NamedTuple):
@@ -76,8 +77,11 @@ def _fixed_principal(codebase: Codebase, grant: Grant) -> tuple[Principal, IamNa
 
 
 def managed_grants(scope: Scope) -> list[Grant]:
+    """The grants of managed policies in the block that owns the scope. A block that is switched off has none."""
     assert scope.owner
-    return [] if repetition_of(scope.owner).is_switched_off else [g for g in grants_of(scope) if not g.is_inline]
+    if repetition_of(scope.owner).is_switched_off:
+        return []
+    return [grant for grant in grants_of(scope) if not grant.is_inline]
 
 
 def attaching_blocks(codebase: Codebase, module: Module) -> list[Declaration]:
@@ -155,6 +159,7 @@ class ClaimIndex:
         return list(map(self._claims.__getitem__, sorted(set(chain(*found)))))
 
     def _filed_under(self, key: Hashable) -> NameIndex[int]:
+        """The positions of the blocks with this key, by their policies. The first call for a key parses its blocks."""
         if key not in self._opened:
             policies = []
             for position in self._positions[key]:

@@ -170,7 +170,8 @@ def _names_its_account(spelling: Spelling) -> bool:
 @remembered
 def _claims_below(codebase: DeployedCodebase, *tops: Path) -> ClaimIndex:
     """The claims in these modules and in all that they call."""
-    blocks = ((m.folder, block) for m in codebase.modules_below(*tops) for block in attaching_blocks(codebase, m))
+    modules = codebase.modules_below(*tops)
+    blocks = ((module.folder, block) for module in modules for block in attaching_blocks(codebase, module))
     return ClaimIndex(codebase, blocks)
 
 

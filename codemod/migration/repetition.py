@@ -65,7 +65,7 @@ class Loop(NamedTuple):
     is_uniform: bool = False  # All elements have one type.
     filters: tuple[Condition, ...] = ()
     plan_needs: tuple[PlanNeed, ...] = ()
-    # In a key that joins an old instance's key to the identity, a slash must show where the first of them ends.
+    # Whether the key `OLD_KEY/IDENTITY` needs its first part escaped. `without_slash` says why.
     escapes_old_key: bool = False
 
 

@@ -29,6 +29,8 @@ _ADDRESS = re.compile(r"(data\.)?[\w-]+\.[\w-]+")
 
 
 class _Choice(NamedTuple):
+    """`test ? if_true : if_false`, from which "and", "or" and "not" are built."""
+
     test: "Formula"
     if_true: "Formula"
     if_false: "Formula"
@@ -128,14 +130,18 @@ def _assuming(formula: Formula, test: str, holds: bool) -> Formula:
 
 
 class _Conditions(NamedTuple):
-    """Reads code as formulas, for one grant. Its values are spelled by `possible_values`, and None is any value."""
+    """Turns code into formulas that say when it gives one grant.
+
+    `principal`, `policy` and `document` are that grant's values as `possible_values` spells them. None is any value.
+    """
 
     codebase: Codebase
     principal: str | None = None
     policy: str | None = None
     document: str | None = None
     taken_names: Collection[str] = ()  # The names of the role's inline policies that are always there
-    # The collections from which the grant takes a key and no element. `possible_values` spells the two alike.
+    # The maps whose keys the grant uses, but not their elements. `possible_values` spells a key and its element alike,
+    # so without this a test on the element would pass for one on the grant's own value.
     keyed: frozenset[tuple[str, ValuePath]] = frozenset()
 
     @property
@@ -143,7 +149,7 @@ class _Conditions(NamedTuple):
         return [value for value in (self.principal, self.policy, self.document) if value]
 
     def of_grant(self, grant: Grant, any_document: bool = False) -> Formula:
-        """When the grant's block has an instance that gives our principal our policy."""
+        """When the block of `grant` gives `principal` the `policy`, with the `document` unless any will do."""
         stated = [(grant.principal, self.principal), (grant.policy, self.policy), (grant.document, self.document)]
         own, wanted = self._replace(keyed=_keyed(self.codebase, grant)), stated[:2] if any_document else stated
         values = [value for _, value in wanted]
@@ -159,7 +165,7 @@ class _Conditions(NamedTuple):
     def sources_exist(self, scope: Scope) -> Formula:
         """When the resources exist from which the grant's values are read.
 
-        Earlier releases gave the grants to a resource's instances a copy of its `count` or `for_each`.
+        A grant can repeat by a copy of such a resource's `count` or `for_each`, where the old list had a splat.
         """
         blocks = (scope.module.declared(found[0]) for value in self.values if (found := _ADDRESS.match(value)))
         return _all_hold(self.has_instances(scope.within(block)) for block in blocks if block)
@@ -172,9 +178,9 @@ class _Conditions(NamedTuple):
         return self.holds(repetition) if scope.owner.meta_argument == "enabled" else self.is_filled(repetition, values)
 
     def is_filled(self, code: ScopedValue, values: Sequence[str | None] = ()) -> Formula:
-        """When a collection or a number is not empty or 0, and has those of `values` that it can have.
+        """When a collection is not empty, or a number is not 0.
 
-        The default for `values` is all those of the grant.
+        If the collection can hold one of `values`, it must also hold that one. They default to the grant's own.
         """
         return _all_hold(_gives(self.codebase, self, code, value) for value in values or self.values or [None])
 
@@ -235,7 +241,10 @@ class _Conditions(NamedTuple):
 
 @in_a_cycle(_IN_A_CYCLE)
 def _gives(codebase: Codebase, conditions: _Conditions, code: ScopedValue, value: str | None) -> Formula:
-    """When the code gives `value` or, if it never can, anything at all: not a blank, 0 or an empty collection."""
+    """When the code evaluates to `value`, or to a collection that holds it.
+
+    For code that can never do so, such as a `count`: when it is anything but a blank, 0 or an empty collection.
+    """
     node, scope = unwrap(code.node), code.scope
     parts, by_value = _indexed_parts(codebase, code)
     with_value = by_value.get(value, [])
@@ -275,7 +284,7 @@ def _gives(codebase: Codebase, conditions: _Conditions, code: ScopedValue, value
 def _collections(
     codebase: Codebase, codes: Iterable[ScopedValue | None], step: str
 ) -> frozenset[tuple[str, ValuePath]]:
-    """The variables and attributes whose keys or, if `step` is ANY, whose elements the codes give."""
+    """The variables and attributes whose keys (if `step` is KEYS) or elements (if it is ANY) the codes give."""
     sources = (source for code in codes if code for source in origins(codebase, code))
     named = (source for source in sources if isinstance(source, Input | Field))
     return frozenset((source.address, source.path[:-1]) for source in named if source.path[-1:] == (step,))

@@ -95,7 +95,7 @@ class ModuleRollback:
         return [*self._revisions.earlier_names.get(resource.address, ()), resource.address]
 
     def _places(self, migration: PastMigration) -> list[Declaration]:
-        """The blocks that stand today where the construct stood. It returns at the first."""
+        """The blocks that stand today where the construct stood. The first is where it is put back."""
         own, forgetting = standing(self.today, migration.address), self._forgetting.get(migration.address)
         return list(filter(None, [own, *migration.remaining.values(), forgetting]))
 
@@ -202,7 +202,7 @@ class ModuleRollback:
 
 
 def _unused(module: Module, addresses: Iterable[str]) -> list[Symbol]:
-    """Those of the locals that at most import blocks read. These go later."""
+    """The locals among these that nothing reads but import blocks, which a later step deletes."""
     symbols = filter(None, map(module.symbol, addresses))
     return [
         local for local in symbols if all(user.declaration.type == "import" for user, _ in module.uses(local.address))

@@ -9,25 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from .. import hcl
-from ..expressions import (
-    as_reference,
-    descendants,
-    references,
-    unwrap,
-)
+from ..expressions import as_reference, descendants, references, unwrap
 from ..iam.catalog import INLINE_POLICY, PRINCIPAL_LISTS, ROLE_ARGUMENTS
 from ..iam.grants import Grant, grants_of
 from ..iam.role_grants import standalone_grants
 from ..iam.sameness import Sameness
 from ..terraform.addresses import Address, address_in
-from ..terraform.analysis import (
-    ANY,
-    Scope,
-    ScopedValue,
-    dependencies,
-    repetition_of,
-    upstream,
-)
+from ..terraform.analysis import ANY, Scope, ScopedValue, dependencies, repetition_of, upstream
 from ..terraform.analysis.instances import accompanies
 from ..terraform.reading import BlockItem, Codebase, Declaration, Module, argument_name, ignored_changes
 from .conditions import exists_whenever_set, is_given_alike

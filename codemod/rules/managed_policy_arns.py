@@ -96,7 +96,7 @@ def _unless_null(construct: Construct, value: hcl.Expression) -> tuple[tuple[Con
 
 
 def _commented(elements: Sequence[Element], of_list: Comments) -> list[Element]:
-    """The elements, with the comments above the list on the first, and its comments for scanners on all."""
+    """Hands the list's comments to its elements: the first gets those above it, and all get those for scanners."""
     commented: list[Element] = []
     for element in elements:
         above = (of_list.for_scanners if commented else of_list).above + element.comments.above

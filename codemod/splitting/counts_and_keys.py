@@ -180,7 +180,10 @@ def keyed_loop(
     parts = list(dict.fromkeys(distinguishing_parts(construct, iteration, subject.tree) or ()))
 
     def may_hold_slash(part: Code) -> bool:
-        """An IAM name holds none, and neither does an index. A whole ARN does, but no key is the start of one."""
+        """Whether a slash in this part of a key could make two keys equal.
+
+        An index holds no slash, and neither does a part of an IAM name. A whole ARN does, but `arn:` marks its start.
+        """
         is_index = part == key_name and (kind == "list" or repetition == "count")
         return not (is_index or part == subject or (not is_arn and _is_spelled_in(subject.tree, part)))
 

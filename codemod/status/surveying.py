@@ -121,7 +121,7 @@ class _Survey:
         return [*readers, initialised] if initialised.location() else [*readers]
 
     def drop_repeated_backends(self) -> list[StateReader]:
-        """Keeps one reader for each backend, and returns those. A reader's backend shows once it has listed."""
+        """Keeps one reader for each backend, and returns those. Call it once the readers have listed workspaces."""
         kept = [reader for reader in self.readers if reader.backend_file]
         for reader in self.readers:
             if not reader.backend_file and not any(map(reader.has_same_backend, kept)):

@@ -36,7 +36,7 @@ class Target(NamedTuple):
         return self.deployment.unit is not None or self.not_generated is not None
 
     def engine(self, program: str | None) -> Engine:
-        """What reads its states. `program` is from --engine."""
+        """The engine to run in order to read its states. `program` is from --engine."""
         if not program and not self.is_unit:
             program = usual_engine(self.codebase, self.folder)
         return Engine(self.folder, program, self.is_unit, auto_init=False)

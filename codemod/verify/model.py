@@ -121,7 +121,7 @@ class Declared(NamedTuple):
 
     type: str
     label: str
-    module_source: str  # as its caller wrote it; empty in the root module
+    module_source: str  # empty in the root; makes a block equal to its copies in other calls of its module only
     provider: str
     arguments: frozenset[str]  # a plan leaves out dynamic blocks
     has_provisioner: bool

@@ -45,7 +45,7 @@ _MERGE_IS_NO_APPLY = (
 def print_dashboard(
     results: Sequence[Result], unvisited: int, unread_modules: Sequence[UnreadModule], format: str
 ) -> None:
-    """`unvisited` is the number of repositories beyond --limit."""
+    """Prints the report of `bulk status`. `unvisited` is the number of repositories beyond --limit."""
     if format == "json":
         document = {
             "version": JSON_VERSION,

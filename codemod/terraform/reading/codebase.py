@@ -49,6 +49,8 @@ class Deployment(NamedTuple):
 
 
 class Codebase(Memory):
+    """Reads the modules of one scan. If `confined`, it follows no module source out of the top folder."""
+
     def __init__(self, scan: Scan, confined: bool) -> None:
         super().__init__()
         self.scan, self.top, self._confined = scan, scan.top, confined
@@ -173,9 +175,9 @@ class Codebase(Memory):
         return self.modules_below(*self.folders_above(folder))
 
     def family_heads(self, folder: Path) -> list[Path]:
-        """The folders at and below which the module's family lies. Modules with the same callers get the same list.
+        """All the module's callers, direct or not, or its own folder if it has none. Its `family` is below these.
 
-        An index that is kept by this list is built once for a root, not once for each of the root's modules.
+        Modules with the same callers get the same list, so they can share an index that is cached under it.
         """
         return self.folders_above(folder)[1:] or [folder]
 
