@@ -112,7 +112,17 @@ def _any_holds(formulas: Iterable[Formula]) -> Formula:
 
 def _follows_from(conclusion: Formula, *premises: Formula) -> bool:
     """Whether no outcome of the simple tests makes the premises true and the conclusion false."""
-    return True not in reachable([_all_hold([*premises, _negated(conclusion)])], _cases)
+    # Trying the outcomes can take exponential time, so what the premises state word for word is not tried.
+    stated = set(_requirements(_all_hold(premises)))
+    in_doubt = _all_hold(part for part in _requirements(conclusion) if part not in stated)
+    return True not in reachable([_all_hold([*premises, _negated(in_doubt)])], _cases)
+
+
+def _requirements(formula: Formula) -> list[Formula]:
+    """The parts of the formula that "and" joins."""
+    if isinstance(formula, _Choice) and formula.if_false is False:
+        return [*_requirements(formula.test), *_requirements(formula.if_true)]
+    return [formula]
 
 
 def _cases(formula: Formula) -> list[Formula]:

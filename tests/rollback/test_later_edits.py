@@ -409,6 +409,13 @@ def test_a_condition_with_hundreds_of_tests(repo, form):
     assert f'{test} ? ["ana"] : []' in restored(repo, attachment(f'{test} ? ["ana"] : []'))
 
 
+def test_two_long_conditions_that_share_their_tests(repo):
+    count = " && ".join(f"(var.on.a{number} || var.on.b{number})" for number in range(30))
+    test = " || ".join(f"var.on.a{number} && var.on.c{number}" for number in range(30))
+    old = attachment(f'{test} ? ["ana"] : []', more=f"count = {count} ? 1 : 0\n  ")
+    assert flat(old) in restored(repo, old)
+
+
 def test_a_loop_in_a_role_with_a_constant_count(repo):
     old = role("count = 2", dynamic("var.documents", "inline_policy.key", "inline_policy.value"))
     assert flat(old) in restored(repo, old)
