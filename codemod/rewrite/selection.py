@@ -1,8 +1,9 @@
 """Which files a run may change, and which folder trees it reads to understand them."""
 
 import os
+import re
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from pathlib import Path
 
 from ..terraform.reading import Codebase, Scan, Search
@@ -18,6 +19,9 @@ class Selection:
         self._modules = [path.absolute().parent.resolve() for path in paths if not path.is_dir()]
         self._options = options
         self._globs = [glob.removeprefix("./").rstrip("/") for glob in options.exclude]
+        self._excluded = re.compile(
+            "|".join(translate(form) for glob in self._globs for form in {glob, glob.replace("**/", "")})
+        )
 
     def includes(self, folder: Path) -> bool:
         """Whether the folder is among the given paths or under one. It does not look at --exclude."""
@@ -39,8 +43,7 @@ class Selection:
         for base in filter(path.is_relative_to, bases):
             parts = path.relative_to(base).parts
             names += [*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1))]
-        globs = [*self._globs, *(glob.replace("**/", "") for glob in self._globs)]
-        return any(fnmatchcase(name, glob) for name in names for glob in globs)
+        return any(map(self._excluded.match, names))
 
     def codebases(self, search: Search) -> list[Codebase]:
         """A codebase for each git repository that holds a given path, or for the path itself if none does.
