@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
@@ -20,6 +20,8 @@ from ..iam.role_grants import may_hold_loose_grant
 from ..rules import RULES
 from ..terraform.reading import Codebase, InputError, Search
 from ..terraform.reading.files import is_config_file
+from ..terraform.reading.scan import SearchedPart
+from ..terraform.reading.walk import Walk
 from .exemptions import generated_holds
 from .options import Options
 from .outcome import ChangeSet, Failure, FileChange, NotRead, Outcome, joined, merged
@@ -33,8 +35,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_FILES_PER_WORKER = 1000  # With fewer files or folders, starting a worker costs more than it saves.
-_FOLDERS_PER_PROCESS = 6
+_FOLDERS_PER_PROCESS = 6  # With fewer, starting a worker costs more than it saves.
 _FOLDERS_PER_BATCH = 4
 
 
@@ -47,6 +48,7 @@ class Inspector(Protocol[T]):
         """Receives, in the main process, what `look_at` returned in a worker."""
 
 
+@cache
 def _load_ahead() -> None:
     """Imports what a run needs once it has found a construct. That takes as long as searching thousands of files."""
     for name in (".module_run", ".diff"):
@@ -54,14 +56,19 @@ def _load_ahead() -> None:
     hcl.parse("")
 
 
-def _search_files(search: Callable[[str], T], files: Sequence[str]) -> list[T]:
-    workers = len(files) // _FILES_PER_WORKER if CAN_FORK else 0
-    return map_in_processes(search, files, workers + 1, meanwhile=_load_ahead)
+def _search_parts(search: Callable[[Walk], SearchedPart], parts: Sequence[Walk]) -> list[SearchedPart]:
+    """Searches a tree on several cores. Once this process finds a construct, it imports while the others go on."""
+
+    def load_if_needed(part: SearchedPart) -> None:
+        if part.has_marked_file:
+            _load_ahead()
+
+    return map_in_processes(search, parts, len(parts) if CAN_FORK else 1, on_own_result=load_if_needed)
 
 
 _MARKERS = [rule.marker.encode() for rule in RULES]
 _COMMON = b"_polic" if all(b"_polic" in marker for marker in _MARKERS) else b""  # Grant types contain `_polic` too.
-_SEARCH = Search(_MARKERS, may_hold_loose_grant, INCOMPLETE_NAME, _search_files, _COMMON)
+_SEARCH = Search(_MARKERS, may_hold_loose_grant, INCOMPLETE_NAME, _search_parts, _COMMON)
 
 
 def migrate(

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from math import ceil
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -24,13 +24,13 @@ _MOST_BATCHES = 64  # Each has a lock, which on macOS is an open file.
 
 
 def map_in_processes(
-    job: Callable[[T], R], items: Sequence[T], processes: int, meanwhile: Callable[[], None] = lambda: None
+    job: Callable[[T], R], items: Sequence[T], processes: int, on_own_result: Callable[[R], None] = lambda _: None
 ) -> list[R]:
     """Runs `job` on each item, in at most that many processes, and returns the results in order.
 
-    A process that is free takes the next items, so the slowest should come first. If there are workers, this process
-    calls `meanwhile` while they begin. `job` must be fit for pickling. A worker that fails prints why, and
-    ChildProcessError is raised here.
+    A process that is free takes the next items, so the slowest should come first. While there are workers, this process
+    calls `on_own_result` with each result that it has worked out itself. `job` must be fit for pickling. A worker that
+    fails prints why, and ChildProcessError is raised here.
     """
     processes = min(processes, len(items), _cores())
     if processes < 2:
@@ -49,8 +49,11 @@ def map_in_processes(
                 worker.start()
             at_the_end.callback(worker.kill)
             receivers.append(at_the_end.enter_context(receiver))
-        meanwhile()
-        done = _do_unclaimed(job, batches)
+        done = {}
+        for start, results in _do_unclaimed(job, batches):
+            done[start] = results
+            for result in results:
+                on_own_result(result)
         try:
             for receiver in receivers:
                 done |= receiver.recv()
@@ -66,8 +69,9 @@ class _Batch(Generic[T]):
         self.start, self.items, self.lock = start, items, lock
 
 
-def _do_unclaimed(job: Callable[[T], R], batches: Sequence[_Batch[T]]) -> dict[int, list[R]]:
-    return {batch.start: list(map(job, batch.items)) for batch in batches if batch.lock.acquire(block=False)}
+def _do_unclaimed(job: Callable[[T], R], batches: Sequence[_Batch[T]]) -> Iterator[tuple[int, list[R]]]:
+    """Does each batch that no other process has taken, and gives its start and its results."""
+    return ((batch.start, list(map(job, batch.items))) for batch in batches if batch.lock.acquire(block=False))
 
 
 def _cores() -> int:
@@ -80,7 +84,7 @@ def _work(job: Callable[[T], R], batches: Sequence[_Batch[T]], results: Connecti
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Not a handler that came with the fork
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    results.send(_do_unclaimed(job, batches))
+    results.send(dict(_do_unclaimed(job, batches)))
 
 
 def _end_with_parent() -> None:

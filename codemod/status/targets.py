@@ -13,8 +13,9 @@ from ..rewrite.selection import Selection
 from ..terraform.engines import Engine
 from ..terraform.reading import UNIT_FILE, Codebase, Deployment, InputError, Search, is_config_file, read_bytes
 from ..terraform.reading.environments import where_applied
+from ..terraform.reading.files import STACK_FOLDER
 from ..terraform.reading.terragrunt.folders import holds_code
-from ..terraform.reading.terragrunt.index import STACK_FOLDER, StackUnit
+from ..terraform.reading.terragrunt.index import StackUnit
 from ..terraform.versions.constraints import OPENTOFU
 from ..terraform.versions.pins import engines_named_by, setups, usual_engine
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..terraform.reading import is_config_file
+from ..terraform.reading.files import CACHE
 from ..terraform.reading.terragrunt.folders import (
-    CACHE,
     holds_code,
     is_unit,
     units_under,

@@ -32,9 +32,9 @@ os.sched_getaffinity = lambda _: {{0, 1}}
 parent = os.getpid()
 def job(number):
     return number if os.getpid() == parent else {failure}
-def wait_for_the_worker():
+def wait_for_the_worker(_):
     os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
-map_in_processes(job, range(600), 2, meanwhile=wait_for_the_worker)
+map_in_processes(job, range(600), 2, on_own_result=wait_for_the_worker)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 1

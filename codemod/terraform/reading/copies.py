@@ -15,7 +15,8 @@ from typing import Any, Literal, NamedTuple
 
 from .files import InputError, read_bytes
 from .module_sources import without_secrets
-from .scan import Scan, ask_git
+from .scan import Scan
+from .walk import ask_git
 
 OriginKind = Literal["vendored", "generated"]
 

@@ -14,9 +14,10 @@ from .codebase import Codebase
 from .constants import UNKNOWN
 from .files import InputError, read_bytes
 from .module_sources import LOCAL_SOURCE_STARTS, Download, Package, is_remote, without_secrets
-from .scan import CACHE_VARIABLES, DATA_FOLDER, MANIFEST, SOURCE_VERSION_FILE
+from .scan import CACHE_VARIABLES
 from .terragrunt.folders import working_folders
 from .terragrunt.unit import Unit
+from .walk import DATA_FOLDER, MANIFEST, SOURCE_VERSION_FILE
 
 
 class _Record(NamedTuple):

@@ -18,7 +18,7 @@ from .codebase import Codebase, Deployment
 from .files import ATMOS_FILES, UNIT_FILE, InputError, is_config_file, read_bytes
 from .memory import remembered
 from .module import Module
-from .scan import DATA_FOLDER
+from .walk import DATA_FOLDER
 
 # The settings that say which state a backend means. A block that lacks one is completed by `init -backend-config`.
 _LOCATING_SETTINGS = {

@@ -17,6 +17,8 @@ CONFIG_SUFFIXES = (*NATIVE_SUFFIXES, ".tf.json", ".tofu.json")
 TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json")
 UNIT_FILE = "terragrunt.hcl"
 STACK_FILE = "terragrunt.stack.hcl"
+CACHE = ".terragrunt-cache"
+STACK_FOLDER = ".terragrunt-stack"
 ATMOS_FILES = ("atmos.yaml", "atmos.yml", ".atmos.yaml")
 # These can say that code is a copy. So can a YAML file with "vendor" in its path.
 MANIFEST_NAMES = (".gitattributes", ".gitmodules", "cdktf.json", "component.yaml", "component.yml")

@@ -2,26 +2,43 @@
 
 import os
 import re
-import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...graphs import reachable
 from .files import MANIFEST_NAMES, STACK_FILE, TEST_SUFFIXES, UNIT_FILE, InputError, is_config_file, read_bytes
 from .memory import Memory
 from .module_sources import subfolder_of
+from .walk import SKIPPED_FOLDERS, Walk, is_within, linked_file
 
-DATA_FOLDER = ".terraform"
-MANIFEST = os.path.join("modules", "modules.json")  # In a data folder: the modules that `init` has downloaded
-SOURCE_VERSION_FILE = ".terragrunt-source-version"  # At the top of what Terragrunt has downloaded
 CACHE_VARIABLES = ("TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD")
-_DOWNLOAD_FOLDERS = frozenset({DATA_FOLDER, ".terragrunt-cache"})
-_SKIPPED_FOLDERS = _DOWNLOAD_FOLDERS | {".git", ".terragrunt-stack"}
 _SOURCE = re.compile(rb'source"?[ \t]*+[=:][ \t]*+"([^\n]*)"')
-_MANIFEST_START = re.compile(rb'\s*\{\s*"Modules"\s*:\s*\[\s*\{\s*"Key"')
+_LARGE_TREE = 1000  # Files and unlisted folders. From here on, other processes can take parts of the work.
+_PARTS = 48
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+
+
+class _Findings(NamedTuple):
+    """What the search found in one file."""
+
+    is_marked: bool
+    is_matching: bool = False
+    local_sources: Sequence[str] = ()
+    remote_subfolders: Sequence[str] = ()
+
+
+class SearchedPart(NamedTuple):
+    """A part of a folder tree that has been walked, with what the search found in each of its files."""
+
+    walk: Walk
+    findings: Sequence[_Findings | InputError | None] = ()
+    failure: InputError | None = None  # Why the walk could not finish
+
+    @property
+    def has_marked_file(self) -> bool:
+        return any(isinstance(found, _Findings) and found.is_marked for found in self.findings)
 
 
 class Search(NamedTuple):
@@ -30,23 +47,15 @@ class Search(NamedTuple):
     markers: Sequence[bytes]  # A file that holds one of these is marked.
     matches: Callable[[bytes], bool] | None = None  # The folders of the files that it accepts are noted.
     file_name: str | None = None  # A file of this name counts as marked.
-    map: Callable[[Callable[[str], Any], list[str]], Iterable[Any]] = map  # Applies the search to each file.
+    # Runs the search over the parts of the tree. Only a large tree has several.
+    map: Callable[[Callable[[Walk], SearchedPart], list[Walk]], Iterable[SearchedPart]] = map
     common: bytes = b""  # A part of every marker and of every match. One search for it rules most files out.
-
-
-class _Findings(NamedTuple):
-    """What the search found in one file."""
-
-    is_marked: bool
-    is_matching: bool = False
-    callees: Sequence[str] = ()
-    remote_subfolders: Sequence[str] = ()
 
 
 class Scan(Memory):
     """Where the marked files, tests, module calls and manifests under one top folder are.
 
-    Paths are strings here: making a Path for each of thousands of files costs more than reading them.
+    Paths are strings here, as in a `Walk`.
     """
 
     def __init__(self, top: Path, search: Search, confined: bool) -> None:
@@ -73,20 +82,26 @@ class Scan(Memory):
         self._resolved: dict[str, str] = {}
         self._search = search
         self._confined = confined
-        pending, folder_of = [str(top)], dict[str, str]()
-        while pending:
-            pending += self._visit(pending.pop(), folder_of)
-        for (path, folder), found in zip(folder_of.items(), search.map(self._search_file, [*folder_of]), strict=True):
-            self._index(folder, path, found)
+        start = Walk(str(top), confined)
+        start.go_on(until_size=_LARGE_TREE)
+        self._add(start)
+        parts = list(search.map(self._finish, start.split(_PARTS if start.size >= _LARGE_TREE else 1)))
+        for part in parts:
+            if part.failure:
+                raise part.failure
+            self._add(part.walk)
+        for part in parts:  # Only now are all folders known, which `local_source` needs.
+            for (path, folder), found in zip(part.walk.files, part.findings, strict=True):
+                self._index(path, folder, found)
         # Each file system lists a folder in an order of its own.
         self.errors.sort(key=lambda error: error.path)
         self.tests.sort()
 
     def contains(self, path: str | Path) -> bool:
-        return f"{path}{os.sep}".startswith(os.path.join(self.top, ""))
+        return is_within(path, self.top)
 
     def skips(self, path: str) -> bool:
-        return path in self.ignored or os.path.basename(path) in _SKIPPED_FOLDERS
+        return path in self.ignored or os.path.basename(path) in SKIPPED_FOLDERS
 
     def may_read(self, path: Path) -> bool:
         """Whether there is such a file, and neither its path nor a link leads where a confined run must not look."""
@@ -124,56 +139,28 @@ class Scan(Memory):
         return map(read_bytes, self._files[folder])
 
     def real_path(self, link: str) -> str:
-        real = os.path.realpath(link)
-        if self._confined and not self.contains(real):
-            raise InputError(Path(link), "is a link that leads out of the repository")
-        if not os.path.isfile(real):
-            raise InputError(Path(link), "is a link that leads to no file")
-        return real
+        return linked_file(link, self.top if self._confined else None)
 
-    def _visit(self, folder: str, folder_of: dict[str, str]) -> list[str]:
-        """Gives the subfolders, and adds the files that are to be searched to `folder_of`."""
+    def _finish(self, walk: Walk) -> SearchedPart:
+        """Walks on and searches each file. This may run in another process, so it only returns what it finds."""
         try:
-            with os.scandir(folder) as listing:
-                entries = list(listing)
-        except OSError as error:
-            self.errors.append(InputError(Path(folder), f"cannot be listed: {error.strerror}"))
-            return []
-        self._visited.add(folder)
-        names = {entry.name for entry in entries}
-        if folder != str(self.top) and _holds_downloads(folder, names):
-            self.data_folders.append(folder)
-            self.ignored.add(folder)
-            return []
-        self.data_folders += (os.path.join(folder, name) for name in names & _DOWNLOAD_FOLDERS)
-        if ".git" in names:
-            if str(self.checkout_of(Path(folder))) in self.checkouts and _is_linked_worktree(folder):
-                self.ignored.add(folder)  # Another branch of the same code
-                return []
-            self.checkouts.add(folder)
-            if not self._confined:  # A confined run reads a new clone, in which git tracks every file.
-                self.ignored |= _ignored_by_git(folder)
-        subfolders = []
-        for entry in entries:
-            name = entry.name
-            if entry.path in self.ignored or name in _SKIPPED_FOLDERS:
-                continue
-            if entry.is_dir(follow_symlinks=False):
-                subfolders.append(entry.path)
-            elif is_config_file(name) or (name.endswith((".hcl", *TEST_SUFFIXES)) and not name.startswith(".")):
-                try:
-                    if entry.is_symlink():
-                        self.links[self.real_path(entry.path)].append(entry.path)
-                    if entry.is_file():
-                        folder_of[entry.path] = folder
-                except InputError as error:
-                    self._report(entry.path, error)
-            elif _may_be_manifest(name, entry.path):
-                self.manifests.append(entry.path)
-        return subfolders
+            walk.go_on()
+        except InputError as error:
+            return SearchedPart(walk, failure=error)
+        return SearchedPart(walk, [self._search_file(path) for path, _ in walk.files])
+
+    def _add(self, walk: Walk) -> None:
+        self._visited.update(walk.visited)
+        self.checkouts |= walk.checkouts
+        self.ignored |= walk.ignored
+        self.data_folders += walk.data_folders
+        self.manifests += walk.manifests
+        self.errors += walk.errors
+        for file, link in walk.links:
+            self.links[file].append(link)
 
     def _search_file(self, path: str) -> _Findings | InputError | None:
-        """May run in another process, so it only returns what it finds. None for most configuration files."""
+        """None for most configuration files."""
         try:
             content = read_bytes(path)
         except InputError as error:
@@ -194,17 +181,18 @@ class Scan(Memory):
         return _Findings(
             is_marked,
             is_matching=bool(may_match and self._search.matches and self._search.matches(content)),
-            callees=[self.local_source(os.path.dirname(path), source) for source in sources if source.startswith(".")],
+            local_sources=[source for source in sources if source.startswith(".")],
             remote_subfolders=[
                 subfolder_of(source) for source in sources if "//" in source and not source.startswith(".")
             ],
         )
 
-    def _index(self, folder: str, path: str, found: _Findings | InputError | None) -> None:
+    def _index(self, path: str, folder: str, found: _Findings | InputError | None) -> None:
         if found is None:
             self._files[folder].append(path)
         elif isinstance(found, InputError):
-            self._report(path, found)
+            if is_config_file(os.path.basename(path)):
+                self.errors.append(found)
         elif path.endswith(TEST_SUFFIXES):
             self.tests.append(path)
             if found.is_marked:
@@ -224,13 +212,9 @@ class Scan(Memory):
                 self.marked[folder].append(path)
             if found.is_matching:
                 self.matching.add(folder)
-            for callee in found.callees:
-                self.callers[callee].add(folder)
+            for source in found.local_sources:
+                self.callers[self.local_source(folder, source)].add(folder)
             self.remote_subfolders.update(found.remote_subfolders)
-
-    def _report(self, path: str, error: InputError) -> None:
-        if is_config_file(os.path.basename(path)):
-            self.errors.append(error)
 
     def local_source(self, folder: str | Path, source: str) -> str:
         """Where a relative module source leads, with links resolved."""
@@ -243,20 +227,6 @@ class Scan(Memory):
         return self._resolved[path]
 
 
-def _holds_downloads(folder: str, names: set[str]) -> bool:
-    """Whether the folder holds downloaded modules. Its name cannot tell: TF_DATA_DIR and TG_DOWNLOAD_DIR choose any."""
-    if SOURCE_VERSION_FILE in names:
-        return True
-    manifest = os.path.join(folder, MANIFEST)
-    if "modules" not in names or any(map(is_config_file, names)) or not os.path.isfile(manifest):
-        return False
-    return os.access(manifest, os.R_OK) and _MANIFEST_START.match(read_bytes(manifest)) is not None
-
-
-def _may_be_manifest(name: str, path: str) -> bool:
-    return name in MANIFEST_NAMES or (name.endswith((".yaml", ".yml")) and "vendor" in path)
-
-
 def _manifests_above(top: Path) -> list[str]:
     """The manifests between `top` and the top of its repository. One of them may say that `top` is itself a copy."""
     found = []
@@ -266,29 +236,3 @@ def _manifests_above(top: Path) -> list[str]:
         candidates = (folder.parent / name for name in (*MANIFEST_NAMES, "vendor.yaml", "vendor.yml"))
         found += [str(path) for path in candidates if os.path.isfile(path)]
     return found
-
-
-def _is_linked_worktree(folder: str) -> bool:
-    """Its `.git` is a file that leads to `worktrees/NAME`. A submodule's leads to `modules/NAME`."""
-    link = os.path.join(folder, ".git")
-    return os.path.isfile(link) and read_bytes(link).strip().split(b"/")[-2:-1] == [b"worktrees"]
-
-
-def _ignored_by_git(checkout: str) -> set[str]:
-    command = ("ls-files", "-z", "-oi", "--exclude-standard", "--directory")
-    paths = ask_git(Path(checkout), "which files are ignored", *command)
-    return {os.path.normpath(os.path.join(checkout, path)) for path in paths}
-
-
-def ask_git(folder: Path, question: str, *arguments: str, names: Sequence[str] = ()) -> list[str]:
-    """Runs git with `names` as its input, and gives its output. Null bytes separate both. Raises InputError."""
-    command = ["git", "-c", "core.fsmonitor=false", *arguments]
-    # Inside a git hook these would point at the wrong repository for a nested one.
-    environment = {k: v for k, v in os.environ.items() if k not in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")}
-    listed = os.fsencode("".join(f"{name}\0" for name in names))
-    try:
-        done = subprocess.run(command, cwd=folder, env=environment, input=listed, capture_output=True, check=True)
-    except (OSError, subprocess.CalledProcessError) as error:
-        cause = os.fsdecode(error.stderr).strip() if isinstance(error, subprocess.CalledProcessError) else error
-        raise InputError(folder, f"git cannot say {question}: {cause}") from None
-    return os.fsdecode(done.stdout).split("\0")[:-1]

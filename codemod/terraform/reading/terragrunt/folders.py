@@ -4,9 +4,8 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from ..files import is_config_file
+from ..files import CACHE, STACK_FOLDER, is_config_file
 
-CACHE = ".terragrunt-cache"
 _UNIT_FILES = ("terragrunt.hcl", "terragrunt.hcl.json")
 # Terragrunt leaves this file where it copies a unit over its source, which is where it runs the engine.
 _WORKING_MARKER = ".terragrunt-module-manifest"
@@ -36,7 +35,7 @@ def working_folders(unit: Path, cache: Path | None = None) -> list[Path]:
 def visible_folders(top: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[tuple[Path, list[str]]]:
     """Each folder at or below `top`, with the names of its files. Hidden ones count only if a stack made them."""
     for folder, subfolders, files in os.walk(top, onerror=on_error):
-        subfolders[:] = [name for name in subfolders if not name.startswith(".") or name == ".terragrunt-stack"]
+        subfolders[:] = [name for name in subfolders if not name.startswith(".") or name == STACK_FOLDER]
         yield Path(folder), files
 
 

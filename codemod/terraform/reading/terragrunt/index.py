@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..constants import UNKNOWN
-from ..files import STACK_FILE, UNIT_FILE, InputError
+from ..files import STACK_FILE, STACK_FOLDER, UNIT_FILE, InputError
 from ..memory import remembered
 from ..scan import Scan
 from .unit import Unit, UnitFile, UnitReader
 
-STACK_FOLDER = ".terragrunt-stack"
 _ANY_FOLDER = (".*",)
 _PLAIN_SOURCE = re.compile(
     r'(?m)^terraform\s*\{\s*(?:#.*+\s*+)*+source\s*=\s*"(?P<source>[^"?\n]*/(?P<name>\w[\w.-]*))/?(?:\?[^"\n]*)?"\s*$'
