@@ -36,16 +36,8 @@ def test_a_large_tree_is_scanned_in_parts_as_a_small_one_is_whole(tmp_path, monk
         monkeypatch.setattr(scan, "_LARGE_TREE", large_tree)
         result = Scan(tmp_path, Search([b"mark"], map=copying_map), confined=False)
         lists = result.code_files, result.data_folders, result.manifests, result.terragrunt_folders
-        errors = [error.args for error in result.errors]
-        return (
-            result.marked,
-            result.callers,
-            result.links,
-            result.checkouts,
-            result.ignored,
-            errors,
-            *map(sorted, lists),
-        )
+        unordered = result.marked, result.callers, result.links, result.checkouts, result.ignored
+        return *unordered, *map(sorted, lists), [error.args for error in result.errors]
 
     whole = found(1000)
     assert all(whole)
