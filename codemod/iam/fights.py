@@ -133,12 +133,8 @@ def others_attaching(whole: Codebase, module: Module, attachment: Declaration) -
         return ()
     own = Claim.of(codebase, grants)
     claims = _claims_below(codebase, *codebase.family_heads(module.folder)).meeting(own.policies)
-    related = (claim for claim in claims if _is_relative(codebase, module.folder, claim.folder))
+    related = (claim for claim in claims if codebase.is_in_family(module.folder, claim.folder))
     return _sharing(codebase, scope, own, related)
-
-
-def _is_relative(codebase: Codebase, folder: Path, other: Path) -> bool:
-    return other == folder or codebase.module(other) in codebase.family(folder)
 
 
 def _sharing(codebase: Codebase, scope: Scope, own: Claim, claims: Iterable[Claim]) -> tuple[Declaration, ...]:

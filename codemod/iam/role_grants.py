@@ -232,9 +232,9 @@ class _Search:
 
         Copies of one configuration for several accounts repeat their role names.
         """
-        family = self._codebase.family(module.folder)
-        is_related = any(relative.folder == self._module.folder for relative in family)
-        return any(self._other_roles(relative, names) for relative in ([module] if is_related else family))
+        is_related = self._codebase.is_in_family(module.folder, self._module.folder)
+        nearer = [module] if is_related else self._codebase.family(module.folder)
+        return any(self._other_roles(relative, names) for relative in nearer)
 
     def _other_roles(self, module: Module, names: IamNames) -> list[Declaration]:
         itself = self._module.folder, self._role.address

@@ -60,8 +60,8 @@ class Construct:
         kind, blocks = fights[0].kind, fights[0].blocks
         sides = {"instances": "its own other instances", "environments": "its copies in other environments"}
         other = sides.get(kind) or f"{blocks[0].address} in {self.codebase.path_to(blocks[0].file.path)}"
-        family = [module.folder for module in self.codebase.family(self.module.folder)]
-        if kind == "environments" or (blocks and blocks[0].file.path.parent not in family):
+        is_apart = blocks and not self.codebase.is_in_family(self.module.folder, blocks[0].file.path.parent)
+        if kind == "environments" or is_apart:
             other += ", if they share an account"
         text = (
             "Today two parts of the code fight over a policy: each apply of one takes away what the other grants. "

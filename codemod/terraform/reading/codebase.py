@@ -181,6 +181,14 @@ class Codebase(Memory):
         """
         return self.folders_above(folder)[1:] or [folder]
 
+    def is_in_family(self, folder: Path, other: Path) -> bool:
+        """Whether the module in `other` belongs to the `family` of the one in `folder`."""
+        return other in self._folders_below(*self.family_heads(folder))
+
+    @remembered
+    def _folders_below(self, *tops: Path) -> set[Path]:
+        return {module.folder for module in self.modules_below(*tops)}
+
     def only_lends_files(self, folder: Path) -> bool:
         """Whether each of the folder's files is the target of a symbolic link. Such a folder is no module itself."""
         links = self.scan.links

@@ -117,12 +117,15 @@ class DeployedCodebase(Codebase):
         return [ModuleCall(caller, call)] if caller and call else []
 
     def family(self, folder: Path) -> list[Module]:
-        """A download's family leaves out the downloads of other roots, which are never applied with it."""
         relatives = super().family(folder)
         if folder not in self.downloads:
             return relatives
-        own = self.downloads[folder]
-        return [relative for relative in relatives if self.downloads.get(relative.folder, own).root == own.root]
+        return [relative for relative in relatives if self.is_in_family(folder, relative.folder)]
+
+    def is_in_family(self, folder: Path, other: Path) -> bool:
+        """A download's family leaves out the downloads of other roots, which are never applied with it."""
+        roots = {self.downloads[member].root for member in (folder, other) if member in self.downloads}
+        return len(roots) < 2 and super().is_in_family(folder, other)
 
     def is_overlaid(self, path: Path) -> bool:
         """Whether Terragrunt has put the file into a download. It is then the user's own, and is counted there."""
