@@ -4,12 +4,16 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from .. import hcl
 from ..document import relative
-from ..expressions import is_true
-from ..iam.catalog import FORCE_DETACH
+from ..expressions import Code, is_true, operand
+from ..iam.catalog import FORCE_DETACH, MANAGED_POLICY_ARNS
 from ..notes import Note
+from ..terraform.analysis import ANY, EMPTY, NULL, Scope, trace
 from ..terraform.analysis.late_reads import LateReader, awaited
 from ..terraform.analysis.routes import routes_to
+from ..terraform.analysis.value_types import can_be_blank, is_blank_at_times
+from ..terraform.editor import Editor
 from ..terraform.reading import Codebase, Module
 from .outcome import Obstacle, Rollback
 from .protection import ignoring
@@ -18,26 +22,55 @@ from .recognition import PastMigration
 _STILL_IGNORES = (
     f"`{FORCE_DETACH}` stays in `ignore_changes`: an update of the role would delay a data source that waits for it."
 )
+_COMPACTED = (
+    "`managed_policy_arns` is put in `compact`: an empty string in it would update the role in every plan, and so "
+    "delay a data source that waits for it."
+)
 
 
 def without_awaited_updates(
     codebase: Codebase, today: Module, restored: Module, migrations: Sequence[PastMigration]
 ) -> tuple[Module, list[Note]]:
-    """Has each role that a data source waits for keep ignoring the `force_detach_policies` that it now loses.
+    """Keeps the plan from updating a role that a data source waits for, which would then be read late.
 
-    A role that was created after the migration has it set in the state. Resetting it would be an update, so the data
-    source would be read late.
+    Two things would update it. A role that was created after the migration has `force_detach_policies` set in the
+    state, so it goes on ignoring that. And an empty string in a list of ARNs never reaches the state, so it is dropped.
     """
+    roles = sorted({migration.address for migration in migrations if migration.rule.argument})
     reset = [
         role
-        for role in sorted({migration.address for migration in migrations if migration.rule.argument})
+        for role in roles
         if is_true(today.argument(role, FORCE_DETACH)) and not is_true(restored.argument(role, FORCE_DETACH))
     ]
-    if reset:
-        waits = awaited(codebase, today)
-        reset = [role for role in reset if waits.whole_module or role in waits.directly or role in waits.transitively]
+    with_blanks = [role for role in roles if _lists_an_empty_arn(codebase, restored, role)]
+    if not reset and not with_blanks:
+        return restored, []
+    waits = awaited(codebase, today)
+    spared = {role for role in roles if waits.whole_module or role in waits.directly or role in waits.transitively}
+    reset, with_blanks = ([role for role in found if role in spared] for found in (reset, with_blanks))
     notes = [Note("behaviour", restored.folder, _STILL_IGNORES, role) for role in reset]
+    notes += [Note("behaviour", restored.folder, _COMPACTED, role) for role in with_blanks]
+    restored = _compacted(codebase, restored, with_blanks)
     return ignoring(restored, dict.fromkeys(reset, (FORCE_DETACH,)), says_why=False), notes
+
+
+def _lists_an_empty_arn(codebase: Codebase, module: Module, role: str) -> bool:
+    """Whether the code shows a way for the role's `managed_policy_arns` to hold an empty string."""
+    arns = Scope(module, module.declared(role)).argument(MANAGED_POLICY_ARNS.name, (ANY,))
+    return arns is not None and is_blank_at_times(trace(codebase, arns), EMPTY)
+
+
+def _compacted(codebase: Codebase, module: Module, roles: Sequence[str]) -> Module:
+    editor = Editor(module)
+    for role in filter(None, map(module.declared, roles)):
+        arns = Scope(module, role).argument(MANAGED_POLICY_ARNS.name)
+        assert arns
+        # A null list must stay null, and `compact` fails on one.
+        may_be_null = can_be_blank(trace(codebase, arns), NULL)
+        guard = f"{operand(Code.of(arns.node))} == null ? null : " if may_be_null else ""
+        start, end = arns.node.start, arns.node.end
+        editor.edit(role, [hcl.Edit(start, start, f"{guard}compact("), hcl.Edit(end, end, ")")])
+    return editor.apply()
 
 
 def report_late_reads(

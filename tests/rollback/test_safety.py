@@ -129,6 +129,30 @@ def test_an_update_of_a_role_that_would_delay_a_data_source(repo, awaited, is_ig
     assert ("ignore_changes = [force_detach_policies]" in repo.read()) == is_ignored
 
 
+OPTIONAL = "var.on ? [var.extra] : null"
+
+
+@pytest.mark.parametrize(
+    ("arns", "awaited", "restored"),
+    [
+        ('["arn:a", var.extra]', "aws_iam_role.app", 'compact(["arn:a", var.extra])'),
+        ('["arn:a", var.on ? "arn:b" : ""]', "aws_iam_role.app", 'compact(["arn:a", var.on ? "arn:b" : ""])'),
+        ("var.arns", "aws_iam_role.app", "var.arns == null ? null : compact(var.arns)"),
+        (OPTIONAL, "aws_iam_role.app", f"({OPTIONAL}) == null ? null : compact({OPTIONAL})"),
+        ('["arn:a", var.extra]', "aws_iam_policy.own", '["arn:a", var.extra]'),
+        ("compact([var.extra])", "aws_iam_role.app", "compact([var.extra])"),
+    ],
+)
+def test_an_empty_arn_that_would_delay_a_data_source(repo, arns, awaited, restored):
+    inputs = 'variable "on" {}\nvariable "extra" { default = "" }\nvariable "arns" { default = [""] }\n'
+    inputs += 'resource "aws_iam_policy" "own" {}\n'
+    role = f'resource "aws_iam_role" "app" {{\n  managed_policy_arns = {arns}\n}}\n'
+    data = f'data "aws_caller_identity" "me" {{\n  depends_on = [{awaited}]\n}}\n'
+
+    assert rolled_back(repo, PROVIDER + inputs + role + data).exit_code == 0
+    assert f"managed_policy_arns = {restored}\n" in repo.read()
+
+
 def call(name, source, more=""):
     return f'module "{name}" {{\n  source = "{source}"\n  {more}\n}}\n'
 
