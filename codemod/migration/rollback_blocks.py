@@ -64,7 +64,7 @@ def rollback_blocks(module: Module) -> list[RollbackBlock]:
     found = []
     for file in (file for file in module.files if _MARK in file.text and not file.is_json):
         for declaration in file.declarations:
-            above = " ".join(comment.text for comment in hcl.lead_comments(file.text, declaration.start))
+            above = " ".join(comment.text for comment in declaration.lead_comments)
             if (mark := _MARK_AND_DIGEST.search(above)) and (address := _forgotten_by(module, declaration)):
                 found.append(RollbackBlock(address, mark[1], declaration))
     return found
