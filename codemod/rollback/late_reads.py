@@ -12,7 +12,7 @@ from ..notes import Note
 from ..terraform.analysis import ANY, EMPTY, NULL, Scope, trace
 from ..terraform.analysis.late_reads import LateReader, awaited
 from ..terraform.analysis.routes import routes_to
-from ..terraform.analysis.value_types import can_be_blank, is_blank_at_times
+from ..terraform.analysis.value_types import can_be_blank
 from ..terraform.editor import Editor
 from ..terraform.reading import Codebase, Module
 from .outcome import Obstacle, Rollback
@@ -42,7 +42,7 @@ def without_awaited_updates(
         for role in roles
         if is_true(today.argument(role, FORCE_DETACH)) and not is_true(restored.argument(role, FORCE_DETACH))
     ]
-    with_blanks = [role for role in roles if _lists_an_empty_arn(codebase, restored, role)]
+    with_blanks = [role for role in roles if _may_list_an_empty_arn(codebase, restored, role)]
     if not reset and not with_blanks:
         return restored, []
     waits = awaited(codebase, today)
@@ -54,10 +54,10 @@ def without_awaited_updates(
     return ignoring(restored, dict.fromkeys(reset, (FORCE_DETACH,)), says_why=False), notes
 
 
-def _lists_an_empty_arn(codebase: Codebase, module: Module, role: str) -> bool:
-    """Whether the code shows a way for the role's `managed_policy_arns` to hold an empty string."""
+def _may_list_an_empty_arn(codebase: Codebase, module: Module, role: str) -> bool:
+    """Whether the role's `managed_policy_arns` can hold an empty string, including one that people or callers pass."""
     arns = Scope(module, module.declared(role)).argument(MANAGED_POLICY_ARNS.name, (ANY,))
-    return arns is not None and is_blank_at_times(trace(codebase, arns), EMPTY)
+    return arns is not None and can_be_blank(trace(codebase, arns), EMPTY)
 
 
 def _compacted(codebase: Codebase, module: Module, roles: Sequence[str]) -> Module:

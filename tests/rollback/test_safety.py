@@ -137,6 +137,7 @@ OPTIONAL = "var.on ? [var.extra] : null"
     [
         ('["arn:a", var.extra]', "aws_iam_role.app", 'compact(["arn:a", var.extra])'),
         ('["arn:a", var.on ? "arn:b" : ""]', "aws_iam_role.app", 'compact(["arn:a", var.on ? "arn:b" : ""])'),
+        ('["arn:a", var.on]', "aws_iam_role.app", 'compact(["arn:a", var.on])'),  # A variable file may empty it.
         ("var.arns", "aws_iam_role.app", "var.arns == null ? null : compact(var.arns)"),
         (OPTIONAL, "aws_iam_role.app", f"({OPTIONAL}) == null ? null : compact({OPTIONAL})"),
         ('["arn:a", var.extra]', "aws_iam_policy.own", '["arn:a", var.extra]'),
