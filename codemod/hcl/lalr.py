@@ -1,55 +1,66 @@
-"""Lark's LALR parser, set up with our grammar, tokens and builder. Importing this module takes a while.
+"""Lark's LALR parser, set up with our grammar, tokens and builder.
 
-Lark's tables take longer to compute than a small run takes in all, so they are cached for each user.
+Computing its tables takes longer than a small run takes in all, and even importing Lark is slow. So Lark generates its
+stand-alone parser for our grammar once, and that is cached for each user.
 """
 
+import marshal
 import os
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
+from io import StringIO
 from pathlib import Path
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import Any
 
-import lark
-from lark.lexer import Lexer
-
-from .. import grammar  # type: ignore[attr-defined]
+from .. import __version__, grammar  # type: ignore[attr-defined]
 from . import builder
 from .errors import Invalid
 from .tokens import Token
 
-T = TypeVar("T")
+# Not through importlib.resources, whose imports take longer than loading the parser.
+GRAMMAR = Path(grammar.__path__[0], "hcl.lark").read_text(encoding="utf-8")
+STARTS = ["file", "lone_expression"]
+_CHECKSUM_LENGTH = 8
 
 
-def _with_cache(key: str, build: Callable[[str | bool], T]) -> T:
-    """Calls `build` with the file that it may load from or save to, or with False if there can be none.
+def _generate() -> bytes:
+    """The bytecode of Lark's stand-alone parser for our grammar."""
+    from lark import Lark
+    from lark.tools.standalone import gen_standalone
 
-    Lark trusts any pickle that loads, even a damaged one, so a checksum is kept beside it.
-    """
+    output = StringIO()
+    parser = Lark(GRAMMAR, parser="lalr", lexer="basic", start=STARTS, maybe_placeholders=False)
+    gen_standalone(parser, out=output)  # type: ignore[no-untyped-call]
+    # Only Lark's own lexer has a use for this optional package, which is slow to import.
+    source = output.getvalue().replace("import regex", "raise ImportError")
+    return marshal.dumps(compile(source, "<Lark's stand-alone parser>", "exec", optimize=1))
+
+
+def _bytecode() -> bytes:
+    """The parser from the cache, or else a new one. The file starts with a checksum, so a damaged one is never run."""
+    key = _checksum(f"{GRAMMAR} {__version__} {sys.version}".encode()).decode()
     try:
-        tables = _private_folder() / f"parser-{_checksum(key.encode())}.pickle"
-        checksum = tables.with_suffix(".crc")
-        intact = (
-            tables.exists() and checksum.exists() and checksum.read_bytes() == _checksum(tables.read_bytes()).encode()
-        )
-        if not intact:
-            tables.unlink(missing_ok=True)
+        cache = _private_folder() / f"parser-{key}.bin"
+        content = cache.read_bytes() if cache.exists() else b""
     except (OSError, RuntimeError):  # RuntimeError: the user has no home folder.
-        return build(False)
-    result = build(str(tables))
-    if not intact:
+        return _generate()
+    checksum, bytecode = content[:_CHECKSUM_LENGTH], content[_CHECKSUM_LENGTH:]
+    if checksum != _checksum(bytecode):
+        bytecode = _generate()
         with suppress(OSError):
-            checksum.write_text(_checksum(tables.read_bytes()))
-    return result
+            cache.write_bytes(_checksum(bytecode) + bytecode)
+    return bytecode
 
 
-def _checksum(data: bytes) -> str:
-    return f"{zlib.crc32(data):08x}"
+def _checksum(data: bytes) -> bytes:
+    return b"%0*x" % (_CHECKSUM_LENGTH, zlib.crc32(data))
 
 
 def _private_folder() -> Path:
-    """Loading a pickle runs code, so only a folder that nobody else can write to will do."""
+    """The cache holds code that we run, so only a folder that nobody else can write to will do."""
     root = Path(os.environ.get("XDG_CACHE_HOME", ""))
     folder = (root if root.is_absolute() else Path.home() / ".cache") / "tfmigrate-iam"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -59,42 +70,22 @@ def _private_folder() -> Path:
     return folder
 
 
-class _ReadyTokens(Lexer):
-    def __init__(self, _configuration: object) -> None:
-        pass
-
-    def lex(self, tokens: Iterator[Token]) -> Iterator[Token]:  # type: ignore[override]
-        return tokens
-
-
-# Not through importlib.resources, whose imports take longer than loading the tables.
-GRAMMAR = Path(grammar.__path__[0], "hcl.lark").read_text(encoding="utf-8")
-STARTS = ["file", "lone_expression"]
-
-
-def _build(cache: str | bool) -> lark.Lark:
-    return lark.Lark(
-        GRAMMAR,
-        parser="lalr",
-        lexer=_ReadyTokens,
-        start=STARTS,
-        transformer=builder,
-        maybe_placeholders=False,
-        cache=cache,
-    )
-
-
-# The key holds all that Lark checks, so that two versions of this tool do not overwrite each other's tables.
-_PARSER = _with_cache(f"{GRAMMAR} {STARTS} {_ReadyTokens} {lark.__version__} {sys.version_info[:2]}", _build)
+_standalone: Any = ModuleType(__name__)
+exec(marshal.loads(_bytecode()), vars(_standalone))
+_PARSER = _standalone.Lark_StandAlone(transformer=builder)
+_END_OF_INPUT = Token("$END", "", "", 0, 0)
 
 
 def run(tokens: Iterable[Token], start: str) -> Any:
     """The node for the grammar's rule `start`. Raises Invalid."""
+    parser = _PARSER.parse_interactive(start=start)
+    feed = parser.parser_state.feed_token
     try:
-        return _PARSER.parse(tokens, start=start)
-    except lark.UnexpectedToken as error:
-        token: Any = error.token
-        raise Invalid(_describe(token, error.expected), token.start) from None
+        for token in tokens:
+            feed(token)
+    except _standalone.UnexpectedToken as error:
+        raise Invalid(_describe(error.token, error.expected), error.token.start) from None
+    return parser.feed_token(_END_OF_INPUT)
 
 
 _FOUND = {

@@ -16,7 +16,6 @@ from .tokens import (
     OPEN_HEREDOC,
     QUOTED_TEXT,
     TRIVIA,
-    End,
     Token,
 )
 
@@ -148,7 +147,7 @@ def _tokens(text: str, fragment: bool, phrases: bool) -> Iterator[Token]:
             if not fragment and token.type != "NEWLINE":
                 yield Token("NEWLINE", trivia, "", start, start)
                 trivia = ""
-            yield End("END", trivia, "", start, start)
+            yield Token("END", trivia, "", start, start)
             return
         else:
             if kind == _TEMPLATE:

@@ -55,13 +55,6 @@ class Token:
         return Token(type, "" if first else self.trivia, self.text[first:last], self.start + first, self.start + last)
 
 
-class End(Token):
-    """The last token. Lark copies its position from these attributes."""
-
-    __slots__ = ()
-    start_pos = end_pos = line = end_line = column = end_column = None
-
-
 OPENERS = frozenset(
     {"LBRACE", "LBRACKET", "LPAREN", "OPEN_INTERPOLATION"}
     | {"OPEN_IF", "OPEN_ELSE", "OPEN_ENDIF", "OPEN_FOR", "OPEN_ENDFOR"}

@@ -92,7 +92,7 @@ def test_rewrite_imports_nothing_that_only_bulk_needs(tmp_path):
         line.split("|")[-1].strip()
         for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
     }
-    assert "lark" in imported
+    assert "click" in imported
     assert not imported & {"git", "hcl2", "httpx", "requests"}
 
 

@@ -34,16 +34,16 @@ def test_skimming_does_not_import_lark(tmp_path):
     assert run_python("hcl.skim('a {}'); print('lark' in sys.modules)", tmp_path) == "False\n"
 
 
-def test_the_tables_are_cached_privately_and_a_corrupt_cache_is_rebuilt(tmp_path):
+def test_the_parser_is_cached_privately_and_a_corrupt_cache_is_rebuilt(tmp_path):
     assert_parses(tmp_path)
-    (cache,) = tmp_path.glob("tfmigrate-iam/*.pickle")
+    (cache,) = tmp_path.glob("tfmigrate-iam/*.bin")
     assert cache.parent.stat().st_mode & 0o077 == 0
     written = cache.stat()
-    assert_parses(tmp_path)
+    assert run_python("hcl.parse(''); print({'lark', 'regex'} & sys.modules.keys())", tmp_path) == "set()\n"
     assert cache.stat().st_mtime_ns == written.st_mtime_ns
 
-    tables = cache.read_bytes()
-    for damaged in (tables[: len(tables) // 2], tables.replace(b"EQUALS", b"EQUALZ")):
+    content = cache.read_bytes()
+    for damaged in (b"", content[: len(content) // 2], content.replace(b"EQUALS", b"EQUALZ")):
         cache.write_bytes(damaged)
         assert_parses(tmp_path)
         assert cache.read_bytes() != damaged
@@ -54,7 +54,7 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
     assert_parses(tmp_path / "file")
 
     assert_parses(tmp_path)
-    (cache,) = tmp_path.glob("tfmigrate-iam/*.pickle")
+    (cache,) = tmp_path.glob("tfmigrate-iam/*.bin")
     cache.unlink()
     cache.mkdir()
     assert_parses(tmp_path)
