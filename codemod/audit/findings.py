@@ -11,14 +11,14 @@ from typing import NamedTuple
 from ..iam.catalog import INLINE_POLICY, OLD_ATTACHMENT, PRINCIPAL_LISTS, PRINCIPAL_TYPES, ROLE, ROLE_ARGUMENTS
 from ..iam.claims import policies_of
 from ..iam.grants import grants_of
-from ..rewrite.codebase_run import migrate
 from ..rewrite.exemptions import MARK, is_download_opted_out, is_module_opted_out, is_opted_out
 from ..rewrite.module_run import in_scope
 from ..rewrite.options import Options
 from ..rewrite.outcome import Outcome
+from ..rewrite.run import migrate
 from ..rewrite.selection import Selection
-from ..rules import RULES
-from ..rules.rule import Rule
+from ..rules import RULES, Rule
+from ..rules.constructs import find_constructs
 from ..terraform.analysis import ANY, Scope, ScopedValue, repetition_of
 from ..terraform.reading import BlockItem, Codebase, Declaration, InputError, Module, Scan
 from ..terraform.reading.deployed import DeployedCodebase, without_broken_blocks
@@ -126,7 +126,7 @@ class _Inspection:
         seen = set()  # Terraform and OpenTofu share most files.
         for module in self.codebase.views(folder):
             for rule in self._rules:
-                for declaration, items in rule.find(module) if download else in_scope(module, rule):
+                for declaration, items in find_constructs(module, rule) if download else in_scope(module, rule):
                     path = declaration.file.path
                     is_left_out = self.codebase.is_overlaid(path) if download else self._selection.excludes(path)
                     if not is_left_out and (rule, declaration) not in seen:
@@ -137,7 +137,7 @@ class _Inspection:
         for generated in self.codebase.terragrunt.generated_in(path):
             module = Module(path.parent, [without_broken_blocks(generated.file())])
             for rule in self._rules:
-                for declaration, items in rule.find(module):
+                for declaration, items in find_constructs(module, rule):
                     finding = self._judged_if_possible(_Construct(rule, module, declaration, items))
                     finding.state = "ignored" if MARK.search(generated.block_text) else "held"
                     yield finding

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from ..iam.fights import ENOUGH_BLOCKS
 from ..iam.sameness import Spelling
 from ..rewrite.outcome import Failure, Hold, NotRead
+from ..terraform.module_sources import Package
 from ..terraform.reading import Declaration
-from ..terraform.reading.module_sources import Package
 
 Risk = Literal["high", "medium", "low"]
 RISKS: tuple[Risk, ...] = ("high", "medium", "low")

@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from ..audit.model import Finding
-from ..rewrite.codebase_run import migrate
 from ..rewrite.handover.cleanup import clean_up
 from ..rewrite.options import Options
 from ..rewrite.outcome import Outcome
+from ..rewrite.run import migrate
 from .auditing import SelectionAudit
 from .branch import RemoteBranch, blocks_added_by, possible_change_ids
 from .clone import Clone

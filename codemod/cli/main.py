@@ -1,7 +1,6 @@
 """The command line's entry point."""
 
 import atexit
-import gc
 import os
 from importlib import import_module
 from typing import Any
@@ -37,8 +36,6 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        # Syntax trees and plans are large and hold no cycles. Looking for some is slow.
-        gc.set_threshold(1_000_000, 50, 50)
         command: click.Command = getattr(import_module(f".commands.{cmd_name}", __package__), cmd_name)
         return command
 

@@ -21,6 +21,7 @@ from ..terraform.reading import (
 )
 from .catalog import ROLE, RoleArgument
 from .grants import Comparison, Grant, any_grant_to, compare_accounts, grants_of, provider_of
+from .loose_grants import plainly_named_role
 from .names import IamNames, RemoteOutput, ResourceName, Unknown, names_of
 from .sameness import (
     NameIndex,
@@ -31,16 +32,6 @@ from .sameness import (
     spellings_of,
 )
 
-_ANY_ROLE_ARGUMENT = re.compile(r"\brole(?:s|_name)?\s*=")
-_PLAIN_ROLE_ARGUMENT = re.compile(
-    r'(?m)^[ \t]*role(?:_name)?\s*=\s*(?:"\$\{)?(aws_iam_role\.[\w-]+)(?:\[[^\]\n]*\])?\.(?:name|id)(?:\}")?[ \t\r]*$'
-)
-_GRANT_TYPE = re.compile(rb"aws_iam_(?:role_polic|policy_attachment)")
-_PLAIN_ROLE = rb'(?:"\$\{)?aws_iam_role\.(?>(?:[\w.-]|\[[\w.]*\])+)(?:\}")?'
-_LOOSE_ROLE = re.compile(
-    rb'role(?<!\wrole)(?:s|_name)?"?\s*+[=:]\s*+(?!(?:%s|\[(?>(?:\s*+%s\s*+,?)*)\s*+\])[ \t\r]*+(?:[\n#]|//))'
-    % (_PLAIN_ROLE, _PLAIN_ROLE)
-)
 _REMOTE_OUTPUT = re.compile(rb"\.outputs\.([\w-]+)")
 
 # Only a grant that is "beside" the role, in its module instance and its account, can be named in its exclusive list.
@@ -61,15 +52,6 @@ class Standalone(NamedTuple):
     @property
     def block(self) -> Declaration:
         return self.grant.block
-
-
-def may_hold_loose_grant(content: bytes) -> bool:
-    """Whether a file's bytes may hold a loose grant, judged without parsing.
-
-    A grant is loose unless it plainly names a role of its own module, as `role = aws_iam_role.app.name` does. Only a
-    loose grant can be for a role in another module.
-    """
-    return bool(_GRANT_TYPE.search(content) and _LOOSE_ROLE.search(content))
 
 
 @remembered
@@ -261,9 +243,8 @@ def _grants_in(codebase: Codebase, module: Module, type: str) -> _GrantsInModule
     for block in module.resources(type):
         if module.declared(block.address) is not block:
             continue
-        named = _PLAIN_ROLE_ARGUMENT.search(block.text)
-        if named and len(_ANY_ROLE_ARGUMENT.findall(block.text)) == len(block.parts) == 1:
-            plain[named[1]].append(block)
+        if role := plainly_named_role(block):
+            plain[role].append(block)
         else:
             loose += (grant for grant in grants_of(Scope(module, block)) if grant.kind == "role")
     return _GrantsInModule(plain, NameIndex((names_of(codebase, grant.principal), grant) for grant in loose))

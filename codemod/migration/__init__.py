@@ -1,6 +1,6 @@
 """A migration as a value, and the code that it is rendered to."""
 
-from .blocks import OUTPUT_PREFIX, TEMPORARY_MOVE, import_block, is_guard, moved_block, output_block, removed_block
+from .blocks import import_block, moved_block, output_block, removed_block
 from .labels import Labels, hint_for
 from .model import Argument, Comments, Identity, Migration, NewResource
 from .redirects import GoneResource

@@ -3,17 +3,14 @@
 from .. import hcl
 from ..expressions import Code, branch, fresh_name, substitute
 from ..iam.catalog import GRANT_TYPES, OLD_ATTACHMENT
-from ..terraform.reading import Declaration, Module
+from ..iam.own_blocks import TEMPORARY_MOVE
+from ..terraform.reading import Declaration
 from .model import Argument, Identity, NewResource
 from .repetition import expand
 
-# `cleanup` knows our `moved` blocks by this comment, so later releases must keep recognising it.
-TEMPORARY_MOVE = "# Temporary: without this block, the module forgets the attachment itself."
-OUTPUT_PREFIX = "iam_migration_"  # Of the outputs that pass import IDs up to a root
 GUARD_COMMENT = """\
 # Fails every plan until `terraform state rm` has forgotten the old resource, because
 # destroying it would detach the policy. It creates nothing. Keep this block."""
-_GUARDED_TYPES = frozenset({OLD_ATTACHMENT, *GRANT_TYPES})  # A rollback guards the new resources.
 
 
 def resource_block(resource: NewResource) -> str:
@@ -134,26 +131,6 @@ def guard_block(address: str, resource: Declaration, comment: str = GUARD_COMMEN
     provider = [f"provider = {Code.of(value)}"] if (value := resource.value("provider")) else []
     lifecycle = "lifecycle {\nprevent_destroy = true\n}"
     return "\n".join([comment, header, "count = 0", *provider, "", *_placeholders(type), "", lifecycle, "}"])
-
-
-def is_guard(module: Module, declaration: Declaration) -> bool:
-    """Whether a resource has the shape of `guard_block`, which later releases must keep recognising.
-
-    That is `count = 0`, `prevent_destroy = true` and constant arguments.
-    """
-    if declaration.resource_type not in _GUARDED_TYPES or "prevent_destroy" not in declaration.text:
-        return False
-    arguments = (argument for argument in declaration.block.attributes if argument.name != "provider")
-    return (
-        _is_literal(declaration.value("count"), "0")
-        and _is_literal(declaration.lifecycle_value("prevent_destroy"), "true")
-        and not any(map(declaration.references, arguments))
-        and not module.overrides(declaration.address)
-    )
-
-
-def _is_literal(node: hcl.Expression | None, code: str) -> bool:
-    return isinstance(node, hcl.Literal) and node.code == code
 
 
 def _placeholders(type: str) -> list[str]:

@@ -1,6 +1,5 @@
 """What a rollback leaves in the place of each new resource. Later releases must keep recognising its comment."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,8 +7,9 @@ from typing import NamedTuple
 from .. import hcl
 from ..expressions import fingerprint
 from ..iam.catalog import GRANT_TYPES, ROLE
+from ..iam.own_blocks import is_guard
 from ..terraform.reading import Declaration, Module
-from .blocks import guard_block, is_guard, removed_block
+from .blocks import guard_block, removed_block
 
 _MARK = "Left by tfmigrate-iam rollback"
 _MARK_AND_DIGEST = re.compile(rf"{_MARK} \(([0-9a-f]{{8}})\)")
@@ -26,10 +26,12 @@ class RollbackBlock(NamedTuple):
 
 def instances_digest(resource: Declaration) -> str:
     """A short hash of the code that decides a resource's instance keys, and which grant each instance stands for."""
+    from hashlib import sha256  # Slow to import.
+
     names = ("count", "for_each", *GRANT_TYPES[resource.labels[0]].import_arguments)
     values = [*map(resource.value, names), resource.lifecycle_value("enabled")]
     code = "|".join("".join(fingerprint(value).split()) if value else "" for value in values)
-    return hashlib.sha256(hcl.encode(code)).hexdigest()[:8]
+    return sha256(hcl.encode(code)).hexdigest()[:8]
 
 
 def rollback_block(address: str, resource: Declaration, as_guard: bool) -> str:

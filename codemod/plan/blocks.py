@@ -15,7 +15,7 @@ from ..iam.catalog import GRANT_TYPES, OLD_ATTACHMENT, PRINCIPAL_TYPES, ROLE
 from ..migration.blocks import import_text
 from ..rewrite.handover.guards import successors_by_label
 from ..rewrite.handover.moves import MoveToRoot
-from ..rules.policy_attachment import RULE as ATTACHMENT_RULE
+from ..rules import ATTACHMENT_RULE
 from ..terraform.versions.constraints import Need
 from ..verify.accounts import Accounts, Scope, may_be_same
 from ..verify.grants import EXCLUSIVE, SINGLE, ConcreteGrant, exclusive_list, grants_of

@@ -43,7 +43,7 @@ _REFUSING_SWITCH_BLOCK = _SWITCH_BLOCK.replace(
 
 def codebase_around(folder: Path) -> Codebase:
     """The code of the repository that `folder`, a resolved path, is in. Raises InputError."""
-    return Selection([folder], Options()).codebases(Search([]))[0]
+    return Codebase(Selection([folder], Options()).scans(Search([]))[0])
 
 
 def import_files(folder: Path, found: Blocks) -> list[FileChange]:

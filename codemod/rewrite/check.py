@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from .. import hcl
 from ..graphs import reachable
-from ..migration import is_guard
+from ..iam.own_blocks import is_guard
 from ..terraform.analysis import dependencies
 from ..terraform.reading import InputError, Module, SourceFile
 

@@ -1,4 +1,4 @@
-"""Works out the migration of everything under some paths. Writes nothing.
+"""Works out the migration of all that a search has found. Writes nothing.
 
 The folders are migrated on several cores. Then shared files are settled, and roots get the imports for their modules.
 The code that migrates a folder is imported late, because a run that finds nothing does not need it.
@@ -8,26 +8,20 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import partial
 from importlib import import_module
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
-from .. import hcl
 from ..graphs import linked_groups
-from ..iam.role_grants import may_hold_loose_grant
-from ..rules import RULES
-from ..terraform.reading import Codebase, InputError, Search
-from ..terraform.reading.files import is_config_file
-from ..terraform.reading.scan import SearchedPart
-from ..terraform.reading.walk import Walk
+from ..terraform.reading import Codebase, InputError, Scan
+from ..terraform.search.disk import is_config_file
+from ..workers import map_in_processes
 from .exemptions import generated_holds
 from .options import Options
 from .outcome import ChangeSet, Failure, FileChange, NotRead, Outcome, joined, merged
 from .selection import Selection
-from .workers import CAN_FORK, map_in_processes
-from .writer import INCOMPLETE_NAME
 
 if TYPE_CHECKING:
     from .handover.takeover import Reach
@@ -48,43 +42,16 @@ class Inspector(Protocol[T]):
         """Receives, in the main process, what `look_at` returned in a worker."""
 
 
-@cache
-def _load_ahead() -> None:
-    """Imports what a run needs once it has found a construct. That takes as long as searching thousands of files."""
-    for name in (".module_run", ".diff"):
-        import_module(name, __package__)
-    hcl.parse("")
-
-
-def _search_parts(search: Callable[[Walk], SearchedPart], parts: Sequence[Walk]) -> list[SearchedPart]:
-    """Searches a tree on several cores. Once this process finds a construct, it imports while the others go on."""
-
-    def load_if_needed(part: SearchedPart) -> None:
-        if part.has_marked_file:
-            _load_ahead()
-
-    return map_in_processes(search, parts, len(parts) if CAN_FORK else 1, on_own_result=load_if_needed)
-
-
-_MARKERS = [rule.marker.encode() for rule in RULES]
-_COMMON = b"_polic" if all(b"_polic" in marker for marker in _MARKERS) else b""  # Grant types contain `_polic` too.
-_SEARCH = Search(_MARKERS, may_hold_loose_grant, INCOMPLETE_NAME, _search_parts, _COMMON)
-
-
-def migrate(
-    paths: Sequence[Path],
+def migrate_scans(
+    scans: Sequence[Scan],
+    selection: Selection,
     options: Options,
-    writing: bool = False,
-    inspect: Callable[[Codebase], Inspector[Any]] | None = None,
+    writing: bool,
+    inspect: Callable[[Codebase], Inspector[Any]] | None,
 ) -> Outcome:
-    """Works out the changes, holds and failures for every module under the paths. Writes nothing.
-
-    Pass `writing` if the outcome will be written: holds then give their lines as they will be afterwards. `inspect` is
-    called with each codebase, so that another analysis can share what is read and parsed.
-    """
-    selection, outcome = Selection(paths, options), Outcome()
+    """The rest of `run.migrate`, after the search."""
+    codebases, outcome = list(map(Codebase, scans)), Outcome()
     try:
-        codebases = selection.codebases(_SEARCH)
         outcome.not_read = _not_read(codebases, selection)
     except InputError as error:
         return Outcome(failures=[Failure(*error.args)])
@@ -147,11 +114,12 @@ def _run_folders(
     """
     from .handover.takeover import Reach
 
+    for name in (".module_run", "..hcl.lalr"):  # Once for all workers
+        import_module(name, __package__)
     runs: dict[Path, FolderRun] = {}
     frozen: set[Path] = set()
     failed: set[Path] = set()
     while pending:
-        _load_ahead()  # Once for all workers
         attempt = partial(_attempt, codebase, Reach(selection, failed), frozen, options, writing)
         job = partial(_run_batch, inspector, attempt)
         done = map_in_processes(job, _batches(codebase, pending), len(pending) // _FOLDERS_PER_PROCESS)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
-from ..rules import RULES
-from ..rules.rule import Rule
+from ..rules import RULES, Rule
+from ..rules.constructs import find_constructs
+from ..terraform.module_sources import Download
 from ..terraform.reading import Codebase, InputError, is_config_file, read_bytes
 from ..terraform.reading.downloads import downloads_of, initialised_folders
-from ..terraform.reading.module_sources import Download
 from .exemptions import is_download_opted_out, is_opted_out
 from .options import Options
 from .outcome import Downloaded, Failure
@@ -42,7 +42,7 @@ def downloaded_constructs(
             if views and is_download_opted_out(codebase, download):
                 continue
             for module, rule in product(views, rules):
-                for found, items in rule.find(module):
+                for found, items in find_constructs(module, rule):
                     if not is_opted_out(found, items) and found.file.path.name not in download.overlaid:
                         yield Downloaded(download, rule.name, found.file.path, found.line(*items[:1]), found.address)
         except InputError as error:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from .. import hcl
 from ..holds import GENERATED_FILE_REMEDY, Held
-from ..rules import RULES
-from ..rules.rule import Rule
+from ..rules import RULES, Rule
+from ..rules.constructs import find_constructs
+from ..terraform.module_sources import Download
 from ..terraform.reading import (
     BlockItem,
     Codebase,
@@ -23,7 +24,6 @@ from ..terraform.reading import (
     argument_name,
     in_a_cycle,
 )
-from ..terraform.reading.module_sources import Download
 from .options import Options
 from .outcome import Hold
 from .selection import Selection
@@ -120,6 +120,6 @@ def generated_holds(codebase: Codebase, selection: Selection, options: Options) 
 def _lines(file: SourceFile, rule: Rule) -> list[int]:
     """The line of each of the rule's constructs in a generated file."""
     try:
-        return [found.line(*items[:1]) for found, items in rule.find(Module(file.path.parent, [file]))]
+        return [found.line(*items[:1]) for found, items in find_constructs(Module(file.path.parent, [file]), rule)]
     except InputError:  # The template does not parse until Terragrunt fills it in, so search its text.
         return [file.line_at(file.text.find(rule.marker))] if rule.marker in file.text else []

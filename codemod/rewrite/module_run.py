@@ -9,15 +9,15 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from zlib import crc32
 
 from .. import hcl
 from ..holds import Held
 from ..migration import Labels, Migration, import_block, plan_needs_of
 from ..migration.editing import carry_out, redirects_of
 from ..notes import Note
-from ..rules import RULES
-from ..rules.policy_attachment import RULE as GUARDED_RULE
-from ..rules.rule import Rule
+from ..rules import ATTACHMENT_RULE, RULES, Rule
+from ..rules.constructs import changes_construct, find_constructs
 from ..splitting import Construct, cycle_hold, hoist_for_each, unknown_key_risks
 from ..terraform.analysis import Uncertainty
 from ..terraform.reading import (
@@ -30,6 +30,7 @@ from ..terraform.reading import (
     WhyReadOnly,
     is_tofu_file,
 )
+from ..terraform.search.disk import INCOMPLETE_NAME
 from ..terraform.versions.constraints import Need
 from .check import Cycle, check, fault
 from .exemptions import is_opted_out, refuse_copy
@@ -52,7 +53,6 @@ from .versions import (
     version_hold,
     version_report,
 )
-from .writer import INCOMPLETE_NAME, digest
 
 _Lines = dict[tuple[Path, str], int]  # Where each construct starts, by its file and address
 _MOST_ROUNDS = 4
@@ -154,7 +154,7 @@ def run_folder(
     change_set = merged([run.report for run in runs])._replace(
         folders=(folder,),
         files=_with_imports(folder, files, runs, changes),
-        read=tuple((file.path, digest(hcl.encode(file.text))) for file in files) if changes else (),
+        read=tuple((file.path, crc32(hcl.encode(file.text))) for file in files) if changes else (),
         to_apply=tuple(places_to_apply(codebase, folder)) if changes else (),
         to_release=tuple(modules_to_release(codebase, folder)) if changes else (),
     )
@@ -221,7 +221,7 @@ def _run_view(codebase: Codebase, original: Module, options: Options, reach: Rea
     If the result has a dependency cycle, it starts again with one more construct held.
     """
     lines = {rule: found for rule in RULES if options.runs(rule.name) and (found := _lines(original, rule))}
-    guards = guards_to_upgrade(codebase, original, fitted(codebase, original.folder, GUARDED_RULE, options))
+    guards = guards_to_upgrade(codebase, original, fitted(codebase, original.folder, ATTACHMENT_RULE, options))
     if not lines and not guards:
         return _ViewRun()
     original.require_unique_addresses()
@@ -232,7 +232,7 @@ def _run_view(codebase: Codebase, original: Module, options: Options, reach: Rea
     while True:
         start = take_back(upgraded, lambda trial: runner.run(trial).module)
         _, decisions, held, ignored = run = runner.run(start)
-        migrated = [Migrated(GUARDED_RULE.name, g.file.path, g.line(), g.address, (), False, True) for g in guards]
+        migrated = [Migrated(ATTACHMENT_RULE.name, g.file.path, g.line(), g.address, (), False, True) for g in guards]
         migrated += [_migrated(decision, lines[decision.rule], above is None) for decision in decisions]
         imports, hand_overs = _imports_and_hand_overs(decisions)
         try:
@@ -279,7 +279,7 @@ def _finish(
     module, leftovers = tidy_up(codebase, run.module, migrations)
     needs = [need for decision in run.decisions for need in needs_of(decision.rule, decision.options)]
     if any(migration.was_guard for migration in migrated):
-        needs += GUARDED_RULE.needs
+        needs += ATTACHMENT_RULE.needs
     module, floor_notes = raise_floors(codebase, module, [*needs, *IMPORTS_NEED] if imports else needs, run.syntax)
     successors: dict[str, list[str]] = defaultdict(list)
     for migration in migrated:
@@ -313,7 +313,11 @@ def _is_in(cycle: Cycle, migration: Migration) -> bool:
 
 def in_scope(module: Module, rule: Rule) -> list[tuple[Declaration, Sequence[BlockItem]]]:
     """The rule's constructs in the module, apart from those in git-ignored or excluded files."""
-    return [(found, items) for found, items in rule.find(module) if found.file.read_only not in ("ignored", "excluded")]
+    return [
+        (found, items)
+        for found, items in find_constructs(module, rule)
+        if found.file.read_only not in ("ignored", "excluded")
+    ]
 
 
 class _RuleRunner(NamedTuple):
@@ -392,7 +396,7 @@ def _require_editable(construct: Construct, rule: Rule) -> None:
     refuse_copy(construct.codebase, file)
     refuse_changed_by_units(construct, rule)
     for override in construct.module.overrides(construct.address):
-        if rule.is_changed_by(override):
+        if changes_construct(override, rule):
             raise Held("override", f"{override.file.path.name} overrides this resource")
     if file.read_only == "shared":
         raise Held("shared-file", "its file is shared with a module that is out of reach or needs a different edit")

@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 from ..graphs import linked_groups
 from ..holds import Cap, Held
 from ..notes import Note
+from ..terraform.module_sources import Download
 from ..terraform.reading import Codebase, InputError, RootReason
 from ..terraform.reading.environments import environments_of, where_applied
-from ..terraform.reading.module_sources import Download
 from ..terraform.versions.constraints import OPENTOFU, TERRAFORM, Need
 
 
@@ -162,8 +162,8 @@ class ChangeSet(NamedTuple):
     files: tuple[FileChange, ...]
     migrations: tuple[Migrated, ...] = ()
     notes: tuple[Note, ...] = ()
-    # A digest of each file that the result was derived from, to notice an edit made during the run.
-    read: tuple[tuple[Path, bytes], ...] = ()
+    # The checksum of each file that the result was derived from, to notice an edit made during the run.
+    read: tuple[tuple[Path, int], ...] = ()
     to_apply: tuple[PlaceToApply, ...] = ()
     to_release: tuple[Path, ...] = ()  # Modules whose callers are out of sight
     state_removals: tuple[StateRemoval, ...] = ()

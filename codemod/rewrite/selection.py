@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fnmatch import translate
 from pathlib import Path
 
-from ..terraform.reading import Codebase, Scan, Search
+from ..terraform.search.scan import Scan, Search, scan_tree
 from .options import Options
 
 
@@ -45,21 +45,21 @@ class Selection:
             names += [*parts, *("/".join(parts[:end]) for end in range(2, len(parts) + 1))]
         return any(map(self._excluded.match, names))
 
-    def codebases(self, search: Search) -> list[Codebase]:
-        """A codebase for each git repository that holds a given path, or for the path itself if none does.
+    def scans(self, search: Search) -> list[Scan]:
+        """A scan of each git repository that holds a given path, or of the path itself if none does.
 
         The whole repository is read, because callers and version pins can lie outside the given paths.
         """
-        found: list[Codebase] = []
+        found: list[Scan] = []
+        confined = self._options.confined
         for start in sorted({*self._trees, *self._modules}):
-            if any(_covers(codebase.scan, start) for codebase in found):
+            if any(_covers(scan, start) for scan in found):
                 continue
-            above = [] if self._options.confined else [start, *start.parents]
+            above = [] if confined else [start, *start.parents]
             top = next((folder for folder in above if os.path.lexists(folder / ".git")), start)
-            scan = Scan(top, search, self._options.confined)
+            scan = scan_tree(top, search, confined)
             # A folder that git ignores is still migrated when it is asked for by name.
-            scan = scan if _covers(scan, start) else Scan(start, search, self._options.confined)
-            found.append(Codebase(scan, self._options.confined))
+            found.append(scan if _covers(scan, start) else scan_tree(start, search, confined))
         return found
 
 

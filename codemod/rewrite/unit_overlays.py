@@ -6,8 +6,8 @@ from ..holds import Held
 from ..iam.catalog import ROLE_ARGUMENTS, RoleArgument, is_policy_or_grant
 from ..iam.role_grants import standalone_grants
 from ..migration import Migration
-from ..rules import RULES
-from ..rules.rule import STRUCTURAL_ARGUMENTS, Rule
+from ..rules import RULES, Rule
+from ..rules.constructs import STRUCTURAL_ARGUMENTS, changes_construct, find_constructs
 from ..splitting import Construct, no_longer_waiting
 from ..terraform.addresses import imports_into
 from ..terraform.analysis import Scope, readers
@@ -52,7 +52,7 @@ def _refuse_rival_labels(construct: Construct, overlay: Overlay) -> None:
     """
     if not construct.codebase.unit_at(construct.module.folder):
         return
-    for other, _ in (found for rule in RULES for found in rule.find(overlay.added)):
+    for other, _ in (found for rule in RULES for found in find_constructs(overlay.added, rule)):
         shorter, longer = sorted([construct.label, other.labels[1]], key=len)
         if f"{longer}_".startswith(f"{shorter}_") and other.address != construct.address and not other.file.read_only:
             reason = f"its new resources could get the same labels as those of {other.address} in the unit's source"
@@ -65,7 +65,7 @@ def _refuse_overrides(construct: Construct, rule: Rule, overlay: Overlay) -> Non
     if replacement := overlay.replacing.get(construct.declaration.file.name):
         raise Held("override", f"Terragrunt replaces its file with {path_to(replacement.path)}", _REMEDY)
     for other in filter(None, [overlay.added.declared(construct.address), *overlay.added.overrides(construct.address)]):
-        if rule.is_changed_by(other, _DECIDING):
+        if changes_construct(other, rule, _DECIDING):
             reason = f"Terragrunt merges it with a block of the same name in {path_to(other.file.path)}"
             raise Held("override", reason, _REMEDY)
 

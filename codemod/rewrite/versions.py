@@ -8,7 +8,7 @@ from ..expressions import Code
 from ..holds import Cap, Held
 from ..migration import Instances, Migration, NewResource
 from ..notes import Note
-from ..rules.rule import Rule
+from ..rules import Rule
 from ..splitting import Construct
 from ..terraform.editor import Editor
 from ..terraform.reading import Codebase, Module

@@ -7,21 +7,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from zlib import crc32
 
 from ..terraform.reading import InputError, read_bytes
+from ..terraform.search.disk import INCOMPLETE_NAME
 from .outcome import ChangeSet, Failure, FileChange, Outcome
 
-# No file system renames several files at once. While they are renamed one by one, this file makes a plan fail.
-INCOMPLETE_NAME = "tfmigrate-iam-incomplete.tf"
 _INCOMPLETE_TEXT = (
     b"tfmigrate-iam was killed while writing. Restore this folder from version control and delete this file.\n"
 )
-
-
-def digest(content: bytes) -> bytes:
-    from hashlib import sha256  # Slow to import.
-
-    return sha256(content).digest()
 
 
 def write(outcome: Outcome) -> None:
@@ -129,8 +123,8 @@ def _stage(path: Path, content: bytes | None, like: os.stat_result | None, tempo
 def _require_unchanged(change_set: ChangeSet) -> None:
     expected = {
         **dict(change_set.read),
-        **{f.path: None if f.before is None else digest(f.before) for f in change_set.files},
+        **{f.path: None if f.before is None else crc32(f.before) for f in change_set.files},
     }
     for path, content in expected.items():
-        if (digest(read_bytes(path)) if os.path.lexists(path) else None) != content:
+        if (crc32(read_bytes(path)) if os.path.lexists(path) else None) != content:
             raise InputError(path, "was changed during the run; run again")

@@ -40,7 +40,7 @@ class _ModulesApart(Codebase):
 
 @remembered_for_good
 def _apart(codebase: Codebase) -> _ModulesApart:
-    return _ModulesApart(codebase.scan, confined=False)
+    return _ModulesApart(codebase.scan)
 
 
 def possible_values(codebase: Codebase, value: ScopedValue | None, unless_of: Collection[str] = ()) -> frozenset[str]:

@@ -13,9 +13,9 @@ from ..iam.catalog import OLD_ATTACHMENT, PRINCIPAL_LISTS, ROLE_ARGUMENTS
 from ..iam.claims import attaching_blocks, policies_of
 from ..iam.fights import fights_between_copies, victims_of
 from ..iam.grants import Comparison, Grant, grants_of
+from ..iam.own_blocks import is_guard
 from ..iam.role_grants import standalone_grants
 from ..iam.sameness import NameIndex, Sameness
-from ..migration import is_guard
 from ..migration.rollback_blocks import ignoring_comment
 from ..notes import Note
 from ..terraform.analysis import Scope, repetition_of
@@ -38,7 +38,7 @@ class RestoredCodebase(Codebase):
     """The repository as the rollback would leave it."""
 
     def __init__(self, today: Codebase, restored: Mapping[Path, Module]) -> None:
-        super().__init__(today.scan, confined=False)
+        super().__init__(today.scan)
         self._today, self._restored = today, restored
 
     def files(self, folder: Path) -> list[SourceFile]:

@@ -16,11 +16,11 @@ from ..graphs import reachable
 from ..iam.catalog import GRANT_TYPES, INLINE_POLICY, OLD_ATTACHMENT, ROLE_ARGUMENTS
 from ..iam.grants import Comparison, Grant, any_grant_to, grants_of, provider_of
 from ..iam.names import names_of
+from ..iam.own_blocks import is_guard
 from ..iam.sameness import NameIndex, Sameness
-from ..migration import is_guard
 from ..migration.rollback_blocks import forgetting_blocks
-from ..rules import RULES
-from ..rules.rule import Rule
+from ..rules import RULES, Rule
+from ..rules.constructs import find_constructs
 from ..terraform.analysis import Scope, ScopedValue
 from ..terraform.reading import BlockItem, Codebase, Declaration, Module, argument_name, remembered
 from .possible_values import possible_values
@@ -102,7 +102,9 @@ class Holding(NamedTuple):
 def find_migrations(codebase: Codebase, revisions: Revisions) -> list[PastMigration]:
     """The constructs that the commit migrated in a module, each with its new resources."""
     before, after, _, _ = revisions
-    constructs = (PastMigration(revisions, rule, old, items) for rule in RULES for old, items in rule.find(before))
+    constructs = (
+        PastMigration(revisions, rule, old, items) for rule in RULES for old, items in find_constructs(before, rule)
+    )
     gone = [
         construct
         for construct in constructs

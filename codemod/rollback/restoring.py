@@ -15,8 +15,7 @@ from ..migration.rollback_blocks import forgetting_blocks, rollback_block
 from ..notes import Note
 from ..rewrite.handover.moves import moves_in
 from ..rewrite.leftovers import without_locals
-from ..rules import RULES
-from ..rules.rule import Rule
+from ..rules import RULES, Rule
 from ..terraform.addresses import only_forgets
 from ..terraform.analysis import upstream
 from ..terraform.editor import Editor, with_comments_above

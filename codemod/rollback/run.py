@@ -5,15 +5,14 @@ from pathlib import Path
 
 from .. import hcl
 from ..iam.claims import POLICY_MARKER
-from ..iam.role_grants import may_hold_loose_grant
+from ..iam.loose_grants import may_hold_loose_grant
 from ..notes import Note
 from ..rewrite.handover.added_files import IMPORTS, OUTPUTS
 from ..rewrite.options import Options
 from ..rewrite.outcome import FileChange, places_to_apply
 from ..rewrite.selection import Selection
 from ..rewrite.versions import raise_floors
-from ..rules import RULES
-from ..rules.policy_attachment import RULE as ATTACHMENT_RULE
+from ..rules import ATTACHMENT_RULE, RULES
 from ..terraform.reading import Codebase, InputError, Module, Search, SourceFile, is_config_file
 from ..terraform.versions.pins import cap
 from .history import History
@@ -38,7 +37,7 @@ def roll_back(folder: Path, commit: str, options: RollbackOptions) -> Rollback:
     """
     history = History(folder, commit)
     selection = Selection([history.top], Options(exclude=options.exclude))
-    (codebase,) = selection.codebases(Search([POLICY_MARKER.encode()], may_hold_loose_grant))
+    (codebase,) = map(Codebase, selection.scans(Search([POLICY_MARKER.encode()], may_hold_loose_grant)))
     changed = [path for path in history.changed_code if is_config_file(path.name)]
     links = (Path(link) for path in changed for link in codebase.scan.links.get(str(path), ()))
     paths = sorted({path.parent for path in (*changed, *links)})

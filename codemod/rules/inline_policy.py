@@ -26,7 +26,7 @@ from ..expressions import (
     unwrap,
 )
 from ..holds import Held, Risk
-from ..iam.catalog import INLINE_POLICY, ROLE
+from ..iam.catalog import INLINE_POLICY
 from ..migration import (
     Argument,
     Condition,
@@ -58,8 +58,6 @@ from ..splitting import (
 )
 from ..terraform.analysis import EMPTY, KEYS, NULL, Input, ScopedValue
 from ..terraform.reading import BlockItem
-from ..terraform.versions.constraints import Need
-from .rule import Rule
 
 _ZERO = Code("0")
 
@@ -73,17 +71,6 @@ def migrate(construct: Construct) -> Migration:
     risks = [*reuse_risks, *overlap_risks, *_late_name_risks(construct, policies)]
     exclusivity = Exclusivity(any_of([block.presence for block in blocks])) if blocks else None
     return split_role(construct, INLINE_POLICY, policies, exclusivity, reused, risks)
-
-
-RULE = Rule(
-    name="inline-policy",
-    title="inline_policy is deprecated",
-    explanation="Its place is taken by aws_iam_role_policy and aws_iam_role_policies_exclusive.",
-    resource_type=ROLE,
-    argument=INLINE_POLICY.name,
-    needs=(Need("aws", (5, 68)),),
-    migrate=migrate,
-)
 
 
 # Reading the blocks

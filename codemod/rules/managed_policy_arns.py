@@ -20,7 +20,7 @@ from ..expressions import (
 )
 from ..graphs import reachable
 from ..holds import Held, Risk
-from ..iam.catalog import FORCE_DETACH, MANAGED_POLICY_ARNS, ROLE
+from ..iam.catalog import FORCE_DETACH, MANAGED_POLICY_ARNS
 from ..iam.names import ResourceName, names_of
 from ..iam.sameness import spellings_of
 from ..migration import Argument, Comments, Condition, Migration, plan_needs_of
@@ -37,8 +37,6 @@ from ..splitting import (
 )
 from ..terraform.analysis import NULL, Uncertainty, dependencies
 from ..terraform.reading import Declaration
-from ..terraform.versions.constraints import Need
-from .rule import Rule
 
 _CREATE_FIRST = "create_before_destroy"
 _WHY_FORCE_DETACH = (
@@ -65,17 +63,6 @@ def migrate(construct: Construct) -> Migration:
     comments = construct.comments(attribute)
     exclusivity = Exclusivity(presence, comments=comments._replace(above=()) if elements else comments)
     return split_role(construct, MANAGED_POLICY_ARNS, _commented(elements, comments), exclusivity, reused, risks)
-
-
-RULE = Rule(
-    name="managed-policy-arns",
-    title="managed_policy_arns is deprecated",
-    explanation="Its place is taken by aws_iam_role_policy_attachment and aws_iam_role_policy_attachments_exclusive.",
-    resource_type=ROLE,
-    argument=MANAGED_POLICY_ARNS.name,
-    needs=(Need("aws", (5, 72)),),
-    migrate=migrate,
-)
 
 
 def _unless_null(construct: Construct, value: hcl.Expression) -> tuple[tuple[Condition, ...], Code]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from .. import hcl
 from ..expressions import Code, attributes_within, free_names, is_null, is_true, references, step_name
 from ..holds import Held, Risk
-from ..iam.catalog import MANAGED_POLICY, OLD_ATTACHMENT, PRINCIPAL_LISTS, PRINCIPAL_TYPES, grant_type
+from ..iam.catalog import MANAGED_POLICY, PRINCIPAL_LISTS, PRINCIPAL_TYPES, grant_type
 from ..iam.fights import fights_of
 from ..iam.grants import Grant
 from ..iam.names import Unknown, names_of
@@ -24,8 +24,6 @@ from ..splitting import (
 )
 from ..terraform.analysis import readers, upstream
 from ..terraform.reading import BlockItem, Declaration
-from ..terraform.versions.constraints import OPENTOFU, TERRAFORM, Need
-from .rule import Rule
 
 
 def migrate(construct: Construct) -> Migration:
@@ -48,17 +46,6 @@ def migrate(construct: Construct) -> Migration:
         notes=construct.fight_notes(fights),
         risks=[*_ignored_changes_risks(construct, resources), *risks, *_lifecycle_risks(construct, resources)],
     )
-
-
-RULE = Rule(
-    name="policy-attachment",
-    title="aws_iam_policy_attachment owns its policy across the account",
-    explanation="It detaches the policy from every role, user and group that it does not list.",
-    resource_type=OLD_ATTACHMENT,
-    argument=None,
-    needs=(Need(TERRAFORM, (1, 7)), Need(OPENTOFU, (1, 10))),
-    migrate=migrate,
-)
 
 
 def _attachments(construct: Construct, arn: Argument) -> tuple[list[NewResource], list[Declaration], list[Risk]]:

@@ -7,7 +7,7 @@ from ..expressions import references
 from ..graphs import reachable
 from ..holds import Held
 from ..iam.catalog import is_policy_or_grant
-from ..migration import OUTPUT_PREFIX
+from ..iam.own_blocks import OUTPUT_PREFIX
 from ..notes import Note
 from ..terraform.analysis import Waiting, readers, upstream, who_can_wait
 from ..terraform.reading import Codebase, Declaration, Module

@@ -13,9 +13,9 @@ from ..rewrite.exemptions import is_opted_out, is_source_opted_out
 from ..rewrite.handover.moves import Move, follow
 from ..terraform.addresses import Address, address_in, only_forgets
 from ..terraform.engines import files_read_by
+from ..terraform.module_sources import Download
 from ..terraform.reading import Codebase, Declaration, Deployment, InputError, Module, SourceFile, is_tofu_file
 from ..terraform.reading.downloads import downloads_of, version_asked_by
-from ..terraform.reading.module_sources import Download
 from ..terraform.reading.terragrunt.overlays import files_of
 from ..terraform.versions.constraints import floor_of, is_capped_below, is_constraint
 

@@ -15,12 +15,13 @@ from typing import Literal, NamedTuple
 from .. import hcl
 from ..expressions import descendants, fingerprint, is_call, is_null, references, text_of, unwrap
 from ..iam.catalog import GRANT_TYPES, OLD_ATTACHMENT, ROLE
-from ..migration import is_guard
+from ..iam.own_blocks import is_guard
 from ..migration.rollback_blocks import rollback_blocks
 from ..rewrite.exemptions import is_opted_out
 from ..rewrite.handover.added_files import IMPORTS
 from ..rewrite.handover.guards import guards_in, successors_of_guards
 from ..rules import RULES
+from ..rules.constructs import find_constructs
 from ..terraform.addresses import Address, address_in
 from ..terraform.reading import Declaration, Module
 from .configuration import Calls, Configuration, RepeatLimit, has_count_0
@@ -150,7 +151,9 @@ class Judgement:
 
     @cached_property
     def _has_old_code(self) -> bool:
-        return any(next(rule.find(module), None) for module in self._configuration.modules for rule in RULES)
+        return any(
+            next(find_constructs(module, rule), None) for module in self._configuration.modules for rule in RULES
+        )
 
     @cached_property
     def _rolled_back(self) -> set[Module]:
@@ -188,7 +191,7 @@ class Judgement:
         """The old constructs that are in use in the module instance, and that no ignore comment accepts."""
         is_rolled_back = module in self._rolled_back
         for rule in RULES:
-            for declaration, items in rule.find(module):
+            for declaration, items in find_constructs(module, rule):
                 resource = instance.resources.get(declaration.address)
                 if not resource and not instance.has_instances_of(declaration.address):
                     continue

@@ -13,7 +13,7 @@ from ..expressions import free_names, text_of
 from ..terraform import engines
 from ..terraform.reading import InputError, Module, read_bytes
 from ..terraform.reading.environments import LOCAL_PATHS, Backend, Environments, is_loaded_by_itself, recorded_location
-from ..terraform.reading.walk import DATA_FOLDER
+from ..terraform.search.walk import DATA_FOLDER
 from .state import State, Unreadable, read_state
 
 _DEFAULT_WORKSPACE = "default"

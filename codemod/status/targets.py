@@ -13,9 +13,9 @@ from ..rewrite.selection import Selection
 from ..terraform.engines import Engine
 from ..terraform.reading import UNIT_FILE, Codebase, Deployment, InputError, Search, is_config_file, read_bytes
 from ..terraform.reading.environments import where_applied
-from ..terraform.reading.files import STACK_FOLDER
 from ..terraform.reading.terragrunt.folders import holds_code
 from ..terraform.reading.terragrunt.index import StackUnit
+from ..terraform.search.disk import STACK_FOLDER
 from ..terraform.versions.constraints import OPENTOFU
 from ..terraform.versions.pins import engines_named_by, setups, usual_engine
 
@@ -62,7 +62,7 @@ def find_targets(paths: Sequence[Path], exclude: tuple[str, ...], backend_globs:
     given = [path.resolve() if path.is_dir() else path.absolute().parent.resolve() for path in paths]
     # A generated unit can only be understood together with the repository around its stack.
     outside_stacks = [Path(*takewhile(lambda name: name != STACK_FOLDER, path.parts)) for path in given]
-    for codebase in Selection(outside_stacks, Options()).codebases(Search([IMPORTS.marker.encode()])):
+    for codebase in map(Codebase, Selection(outside_stacks, Options()).scans(Search([IMPORTS.marker.encode()]))):
         if error := next((error for error in codebase.scan.errors if selection.covers(error.path)), None):
             raise error
         for target in _targets_in(codebase, selection, list(filter(codebase.scan.contains, given))):

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ..terraform import engines
-from ..terraform.reading.files import CACHE
 from ..terraform.reading.terragrunt.folders import holds_code, is_unit
+from ..terraform.search.disk import CACHE
 from ..terraform.versions.constraints import OPENTOFU, TERRAFORM
 from .model import (
     Attributes,

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..terraform.reading import is_config_file
-from ..terraform.reading.files import CACHE
 from ..terraform.reading.terragrunt.folders import (
     holds_code,
     is_unit,
@@ -16,6 +15,7 @@ from ..terraform.reading.terragrunt.folders import (
     visible_folders,
     working_folders,
 )
+from ..terraform.search.disk import CACHE
 from .model import PlanError
 
 STANDARD_INPUT = "-"

@@ -160,7 +160,7 @@ def test_a_new_rule_needs_no_registration(tmp_path):
 
 WITH_WORKERS = """
 import sys
-from tfmigrate_iam.rewrite import workers
+from tfmigrate_iam import workers
 workers._cores = lambda: int(sys.argv[1])
 workers.CAN_FORK &= sys.argv[2] == "fork"
 from tfmigrate_iam.cli.main import main

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from tfmigrate_iam.rewrite.check import Cycle, check
-from tfmigrate_iam.terraform.reading.files import InputError, SourceFile
+from tfmigrate_iam.terraform.reading.files import SourceFile
 from tfmigrate_iam.terraform.reading.module import Module
+from tfmigrate_iam.terraform.search.disk import InputError
 
 KEPT = '# above\nresource "a" "kept" {\n  x = 1 # beside\n}\n'
 OLD = 'resource "a" "old" {}\n'

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from tests.support.rewriting import ATTACHMENT, IMPORTS, PROVIDER, ROLE, lay_out, outcome_of, run, snapshot
-from tfmigrate_iam.rewrite.codebase_run import migrate
 from tfmigrate_iam.rewrite.options import Options
+from tfmigrate_iam.rewrite.run import migrate
 
 BACKEND = 'terraform {\n  backend "s3" {}\n}\n'
 CALLER = {"live/main.tf": 'module "m" {\n  source = "../m"\n}\n'}

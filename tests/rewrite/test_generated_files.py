@@ -3,8 +3,8 @@ import subprocess
 import pytest
 
 from tests.support.rewriting import ATTACHMENT, ROLE, held_codes, lay_out, outcome_of
-from tfmigrate_iam.rewrite.codebase_run import migrate
 from tfmigrate_iam.rewrite.options import Options
+from tfmigrate_iam.rewrite.run import migrate
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from tests.support.rewriting import ATTACHMENT, PROVIDER, lay_out, outcome_of, run
-from tfmigrate_iam.rewrite.codebase_run import migrate
 from tfmigrate_iam.rewrite.options import Options
+from tfmigrate_iam.rewrite.run import migrate
 
 COMPONENT = """\
 apiVersion: atmos/v1

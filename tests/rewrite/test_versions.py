@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from tests.support.rewriting import ATTACHMENT, PROVIDER, ROLE, held_codes, lay_out, outcome_of, run
-from tfmigrate_iam.terraform.reading.files import READ_PATTERNS
+from tfmigrate_iam.terraform.search.disk import READ_PATTERNS
 from tfmigrate_iam.terraform.versions.places import PIN_PATTERNS
 
 ROOTS = {"envs/a/main.tf": PROVIDER + ATTACHMENT, "envs/b/main.tf": PROVIDER + ATTACHMENT}

@@ -9,7 +9,8 @@ import pytest
 
 from tests.support.rewriting import ATTACHMENT, PROVIDER, ROLE, lay_out, outcome_of, run, snapshot
 from tfmigrate_iam import hcl
-from tfmigrate_iam.rewrite.writer import INCOMPLETE_NAME, write
+from tfmigrate_iam.rewrite.writer import write
+from tfmigrate_iam.terraform.search.disk import INCOMPLETE_NAME
 
 FILES = {"a.tf": PROVIDER + ATTACHMENT, "b.tf": ROLE, "c.tf": "locals {}\n"}
 RENAMES = 4  # The guard, two edited files and the imports file

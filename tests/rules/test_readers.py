@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.rewriting import ATTACHMENT, IMPORTS, PROVIDER, held_codes, lay_out, new_code, outcome_of, run
-from tfmigrate_iam.rewrite.codebase_run import migrate
 from tfmigrate_iam.rewrite.options import Options
+from tfmigrate_iam.rewrite.run import migrate
 
 ROLE = 'resource "aws_iam_role" "app" {\n  name = "app"\n  managed_policy_arns = ["arn:p/Read"]\n}\n'
 

@@ -5,8 +5,8 @@ from textwrap import dedent
 from click.testing import CliRunner
 
 from tfmigrate_iam.cli.main import main
-from tfmigrate_iam.rewrite.codebase_run import migrate
 from tfmigrate_iam.rewrite.options import Options
+from tfmigrate_iam.rewrite.run import migrate
 
 PROVIDER = 'provider "aws" {}\n'
 ATTACHMENT = """\

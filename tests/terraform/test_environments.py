@@ -8,7 +8,7 @@ from tfmigrate_iam.terraform.reading.environments import environments_of, where_
 
 
 def codebase_of(top, files):
-    return Codebase(Scan(lay_out(top, files), Search([]), confined=False), confined=False)
+    return Codebase(Scan(lay_out(top, files), Search([]), confined=False))
 
 
 def settings(block):

@@ -24,7 +24,7 @@ ALIASED = 'provider "aws" {\n  alias  = "replica"\n  region = "eu-west-1"\n}\n'
     ],
 )
 def test_what_makes_a_root(tmp_path, files, reason):
-    codebase = Codebase(Scan(lay_out(tmp_path, files), Search([]), confined=False), confined=False)
+    codebase = Codebase(Scan(lay_out(tmp_path, files), Search([]), confined=False))
     assert codebase.root_reason(tmp_path / "app") == reason
 
 
@@ -38,7 +38,7 @@ def test_what_makes_a_root(tmp_path, files, reason):
 )
 def test_a_provider_makes_no_root_of_a_module_that_is_meant_to_be_called(tmp_path, folder, others):
     files = {f"{folder}/main.tf": 'provider "aws" {}\n', **others}
-    codebase = Codebase(Scan(lay_out(tmp_path, files), Search([]), confined=False), confined=False)
+    codebase = Codebase(Scan(lay_out(tmp_path, files), Search([]), confined=False))
     assert codebase.root_reason(tmp_path / folder) is None
 
 

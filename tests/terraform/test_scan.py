@@ -4,7 +4,8 @@ from copy import deepcopy
 import pytest
 
 from tests.support.rewriting import lay_out
-from tfmigrate_iam.terraform.reading import Scan, Search, scan
+from tfmigrate_iam.terraform.reading import Scan, Search
+from tfmigrate_iam.terraform.search import scan
 
 
 @pytest.mark.parametrize(
@@ -29,12 +30,15 @@ def test_a_large_tree_is_scanned_in_parts_as_a_small_one_is_whole(tmp_path, monk
     (tmp_path / "m/a/b/link.tf").symlink_to(tmp_path / "m/main.tf")
     (tmp_path / "m/a/b/broken.tf").symlink_to(tmp_path / "nowhere")
 
-    def copying_map(search, parts):  # As with other processes, the scan sees only what each part returns.
+    def copying_map(search, parts, _processes):  # As with other processes, the scan sees only what each part returns.
         return [search(part) for part in map(deepcopy, parts)]
+
+    monkeypatch.setattr(scan, "map_in_processes", copying_map)
+    monkeypatch.setattr(scan, "CAN_FORK", True)
 
     def found(large_tree):
         monkeypatch.setattr(scan, "_LARGE_TREE", large_tree)
-        result = Scan(tmp_path, Search([b"mark"], map=copying_map), confined=False)
+        result = Scan(tmp_path, Search([b"mark"]), confined=False)
         lists = result.code_files, result.data_folders, result.manifests, result.terragrunt_folders
         unordered = result.marked, result.callers, result.links, result.checkouts, result.ignored
         return *unordered, *map(sorted, lists), [error.args for error in result.errors]

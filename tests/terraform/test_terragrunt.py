@@ -5,8 +5,8 @@ import pytest
 
 from tests.support.rewriting import ATTACHMENT, PROVIDER, lay_out
 from tfmigrate_iam.terraform.reading.codebase import Codebase
-from tfmigrate_iam.terraform.reading.files import InputError
-from tfmigrate_iam.terraform.reading.scan import Scan, Search
+from tfmigrate_iam.terraform.search.disk import InputError
+from tfmigrate_iam.terraform.search.scan import Scan, Search
 
 BACKEND = 'terraform {\n  backend "s3" {}\n}\n'
 INCLUDE = 'include "root" {\n  path = find_in_parent_folders("root.hcl")\n}\n'
@@ -24,7 +24,7 @@ def local(name, expression):
 
 def codebase_of(folder, files, confined=False):
     subprocess.run(["git", "init", "-q", lay_out(folder, files)], check=True)
-    return Codebase(Scan(folder, Search([]), confined), confined)
+    return Codebase(Scan(folder, Search([]), confined))
 
 
 def folders(deployments, top):

@@ -6,7 +6,7 @@ from tfmigrate_iam.terraform.analysis.tracing import KEYS, Scope
 from tfmigrate_iam.terraform.analysis.uncertainty import Uncertainty
 from tfmigrate_iam.terraform.analysis.values import Values
 from tfmigrate_iam.terraform.reading.codebase import Codebase
-from tfmigrate_iam.terraform.reading.scan import Scan, Search
+from tfmigrate_iam.terraform.search.scan import Scan, Search
 
 READ_LATE = Uncertainty.UNKNOWN | Uncertainty.LATE
 FILES = {
@@ -72,5 +72,5 @@ FILES = {
     ],
 )
 def test_what_a_first_plan_knows(tmp_path, folder, code, path, expected):
-    codebase = Codebase(Scan(lay_out(tmp_path, FILES), Search([]), confined=False), confined=False)
+    codebase = Codebase(Scan(lay_out(tmp_path, FILES), Search([]), confined=False))
     assert Values(codebase, Scope(codebase.module(tmp_path / folder))).uncertainty(Code(code), path) == expected

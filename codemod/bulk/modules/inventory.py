@@ -98,7 +98,7 @@ class _Reader:
         self._submodules = {clone.root / path: submodule for path, submodule in clone.submodules().items()}
         self._index = index
         self._selection = Selection([clone.root], options)
-        (self._codebase,) = self._selection.codebases(Search([]))
+        (self._codebase,) = map(Codebase, self._selection.scans(Search([])))
 
     def add_outcome(self, outcome: Outcome, findings: Sequence[Finding]) -> None:
         for finding in findings:

@@ -12,8 +12,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from ...terraform.module_sources import without_secrets
 from ...terraform.reading.constants import UNKNOWN
-from ...terraform.reading.module_sources import without_secrets
 from ..git import SCP_STYLE_URL
 from ..model import RemoteRepository
 

@@ -5,13 +5,10 @@ from pathlib import Path
 
 import click
 
-from ...rewrite.codebase_run import migrate
 from ...rewrite.options import Options
-from ...rewrite.writer import write
+from ...rewrite.run import migrate
 from ..options.common import dry_run_option, exclude_option, paths_argument
 from ..options.migration import rewrite_options
-from ..reports.common import print_diff, print_failures
-from ..reports.rewrite import details, outcome_json, summary
 from ..terminal import echo, echo_data, render_report
 
 
@@ -40,6 +37,11 @@ def rewrite(paths: tuple[Path, ...], dry_run: bool, check: bool, format: str, op
         audit, outcome = audit_paths(paths, options)
     else:
         outcome = migrate(paths, options, writing=writes)
+    # Imported only now, so that the search starts sooner.
+    from ...rewrite.writer import write
+    from ..reports.common import print_diff, print_failures
+    from ..reports.rewrite import details, outcome_json, summary
+
     if writes:
         write(outcome)
     print_failures(outcome)

@@ -10,7 +10,7 @@ import click
 
 from ...document import printable
 from ...processes import signals_raise_interrupted
-from ...terraform.reading.files import CACHE
+from ...terraform.search.disk import CACHE
 from ...verify.model import Plan, PlanError
 from ...verify.reading import load_plan
 from ...verify.search import STANDARD_INPUT, FoundPlans, PlanFile, find_plans, with_distinct_environments

@@ -22,7 +22,7 @@ from ...document import (
 from ...holds import DOWNLOAD_REMEDY, Cap
 from ...rewrite.outcome import Failure, FileChange, Migrated, Outcome, PlaceToApply
 from ...rewrite.wording import Wording, construct_name, grouped_by
-from ...terraform.reading.module_sources import Package
+from ...terraform.module_sources import Package
 from ...terraform.versions.constraints import show
 from .common import JSON_VERSION, json_text
 

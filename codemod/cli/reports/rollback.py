@@ -7,7 +7,7 @@ from ...document import Alert, Document, Item, Listing, Name, Section, Steps, St
 from ...rewrite.outcome import ChangeSet, Outcome
 from ...rewrite.wording import Wording, construct_name, grouped_by, sentence, with_names
 from ...rollback.outcome import REMEDIES, Rollback
-from ...rules.policy_attachment import RULE as ATTACHMENT_RULE
+from ...rules import ATTACHMENT_RULE
 from .common import JSON_VERSION, json_text
 from .rewrite import to_apply_json
 

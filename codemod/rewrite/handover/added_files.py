@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ... import hcl
 from ...iam.catalog import GRANT_TYPES
-from ...migration import OUTPUT_PREFIX, TEMPORARY_MOVE
+from ...iam.own_blocks import OUTPUT_PREFIX, TEMPORARY_MOVE
 from ...terraform.addresses import address_in
 from ...terraform.reading import Declaration, SourceFile
 from ..outcome import FileChange

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ... import hcl
 from ...iam.catalog import OLD_ATTACHMENT
-from ...migration import is_guard
+from ...iam.own_blocks import is_guard
 from ...migration.editing import without_items
 from ...migration.rollback_blocks import RollbackBlock, ignoring_comments, instances_digest, rollback_blocks
 from ...terraform.editor import Editor

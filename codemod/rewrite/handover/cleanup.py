@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ...migration import OUTPUT_PREFIX
+from ...iam.own_blocks import OUTPUT_PREFIX
 from ...notes import Note
 from ...terraform.reading import Codebase, InputError, Search, SourceFile
 from ..options import Options
@@ -15,10 +15,10 @@ from .added_files import OUTPUTS, TEMPORARY_FILES, without_temporary_blocks
 def clean_up(paths: Sequence[Path], options: Options) -> Outcome:
     selection, outcome = Selection(paths, options), Outcome()
     try:
-        codebases = selection.codebases(Search([kind.marker.encode() for kind in TEMPORARY_FILES]))
+        scans = selection.scans(Search([kind.marker.encode() for kind in TEMPORARY_FILES]))
     except InputError as error:
         return Outcome(failures=[Failure(*error.args)])
-    for codebase in codebases:
+    for codebase in map(Codebase, scans):
         outcome.failures += (Failure(*error.args) for error in codebase.scan.errors if selection.covers(error.path))
         deletions: dict[Path, FileChange] = {}
         files_of_outputs = []

@@ -8,11 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from zlib import crc32
 
 from ... import hcl
 from ...expressions import Code, bracketed, branch, embedded
 from ...iam.catalog import OLD_ATTACHMENT
-from ...migration import OUTPUT_PREFIX, Identity, Labels, import_block, moved_block, output_block, removed_block
+from ...iam.own_blocks import OUTPUT_PREFIX
+from ...migration import Identity, Labels, import_block, moved_block, output_block, removed_block
 from ...migration.blocks import import_text
 from ...migration.repetition import over_instances
 from ...notes import Note
@@ -27,7 +29,6 @@ from ..check import check
 from ..outcome import ChangeSet, FileChange
 from ..selection import Selection
 from ..versions import IMPORTS_NEED, raise_floors
-from ..writer import digest
 from .added_files import IMPORTS, OUTPUTS, REMOVALS, AddedFile
 from .moves import label_in_root
 from .takeover import ImportRoute, note_on_tests
@@ -62,7 +63,7 @@ def hand_over(
         edits.add(handed)
     notes = edits.finish()
     folders = sorted({folder for handed in hand_overs for folder in handed.folders})
-    read = [(file.path, digest(hcl.encode(file.text))) for folder in folders for file in codebase.files(folder)]
+    read = [(file.path, crc32(hcl.encode(file.text))) for folder in folders for file in codebase.files(folder)]
     return ChangeSet(tuple(folders), tuple(drafts.changes), notes=tuple(notes), read=tuple(read))
 
 

@@ -13,8 +13,9 @@ from typing import NamedTuple
 from ... import hcl
 from ...expressions import fingerprint
 from ...iam.catalog import GRANT_TYPES, OLD_ATTACHMENT
-from ...migration.blocks import GUARD_COMMENT, is_guard, removed_block
-from ...rules.policy_attachment import RULE
+from ...iam.own_blocks import is_guard
+from ...migration.blocks import GUARD_COMMENT, removed_block
+from ...rules import ATTACHMENT_RULE
 from ...terraform.analysis.instances import CallInstances
 from ...terraform.analysis.routes import Route, instance_addresses, instances_along, routes_to
 from ...terraform.editor import Editor
@@ -149,13 +150,13 @@ def _moves(modules: Sequence[Module], levels: Sequence[CallInstances]) -> list[M
 
 def guards_to_upgrade(codebase: Codebase, module: Module, options: Options) -> list[Declaration]:
     """The guards of old attachments that can become `removed` blocks, because no option or cap rules those out."""
-    if options.handover != "removed" or not options.runs(RULE.name):
+    if options.handover != "removed" or not options.runs(ATTACHMENT_RULE.name):
         return []
     guards = [
         guard for guard in guards_in(module) if guard.resource_type == OLD_ATTACHMENT and not guard.file.read_only
     ]
     guards = [guard for guard in guards if not module.uses(guard.address) and not is_opted_out(guard, ())]
-    return [] if not guards or version_hold(codebase, module, RULE, options) else guards
+    return [] if not guards or version_hold(codebase, module, ATTACHMENT_RULE, options) else guards
 
 
 def upgrade_guards(module: Module, addresses: Sequence[str]) -> Module:

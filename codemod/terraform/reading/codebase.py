@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from ... import hcl
 from ...document import relative
 from ...graphs import reachable
+from ...memory import Memory, remembered
+from ..module_sources import LOCAL_SOURCE_STARTS
+from ..search.disk import InputError, is_config_file, is_tofu_file, read_bytes
+from ..search.scan import Scan
 from .copies import Copies, Origin, says_generated
-from .files import Declaration, InputError, SourceFile, is_config_file, is_tofu_file, read_bytes
+from .files import Declaration, SourceFile
 from .json_syntax import JsonFile
-from .memory import Memory, remembered
 from .module import Module
-from .module_sources import LOCAL_SOURCE_STARTS
-from .scan import Scan
 
 if TYPE_CHECKING:
     from .terragrunt.index import UnitIndex
@@ -49,11 +50,11 @@ class Deployment(NamedTuple):
 
 
 class Codebase(Memory):
-    """Reads the modules of one scan. If `confined`, it follows no module source out of the top folder."""
+    """Reads the modules of one scan."""
 
-    def __init__(self, scan: Scan, confined: bool) -> None:
+    def __init__(self, scan: Scan) -> None:
         super().__init__()
-        self.scan, self.top, self._confined = scan, scan.top, confined
+        self.scan, self.top = scan, scan.top
 
     def path_to(self, path: str | Path) -> str:
         """The path for a message: from the top of the repository, whichever module the message is about."""
@@ -133,7 +134,7 @@ class Codebase(Memory):
         return target if self.may_enter(target) else None
 
     def may_enter(self, folder: Path) -> bool:
-        return (not self._confined or self.scan.contains(folder)) and os.path.isdir(folder)
+        return (not self.scan.confined or self.scan.contains(folder)) and os.path.isdir(folder)
 
     def callee(self, module: Module, call: Declaration) -> Module | None:
         folder = self.callee_folder(module.folder, call.source)

@@ -13,10 +13,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from .files import InputError, read_bytes
-from .module_sources import without_secrets
-from .scan import Scan
-from .walk import ask_git
+from ..module_sources import without_secrets
+from ..search.disk import InputError, read_bytes
+from ..search.scan import Scan
+from ..search.walk import ask_git
 
 OriginKind = Literal["vendored", "generated"]
 

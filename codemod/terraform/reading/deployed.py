@@ -6,11 +6,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from ...memory import remembered, remembered_for_good
+from ..module_sources import Download
+from ..search.disk import InputError
 from .codebase import Codebase, ModuleCall
-from .files import Declaration, InputError, SourceFile
-from .memory import remembered, remembered_for_good
+from .files import Declaration, SourceFile
 from .module import Module
-from .module_sources import Download
 
 if TYPE_CHECKING:
     from .terragrunt.unit import Unit
@@ -28,7 +29,7 @@ class DeployedCodebase(Codebase):
     """
 
     def __init__(self, whole: Codebase, downloads: Sequence[Download]) -> None:
-        super().__init__(whole.scan, whole._confined)
+        super().__init__(whole.scan)
         self._whole = whole
         self._generation: object = None
         self._broken: set[Path] = set()

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
+from ..module_sources import LOCAL_SOURCE_STARTS, Download, Package, is_remote, without_secrets
+from ..search.disk import InputError, read_bytes
+from ..search.scan import CACHE_VARIABLES
+from ..search.walk import DATA_FOLDER, MANIFEST, SOURCE_VERSION_FILE
 from .codebase import Codebase
 from .constants import UNKNOWN
-from .files import InputError, read_bytes
-from .module_sources import LOCAL_SOURCE_STARTS, Download, Package, is_remote, without_secrets
-from .scan import CACHE_VARIABLES
 from .terragrunt.folders import working_folders
 from .terragrunt.unit import Unit
-from .walk import DATA_FOLDER, MANIFEST, SOURCE_VERSION_FILE
 
 
 class _Record(NamedTuple):

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from ... import hcl
 from ...expressions import text_of
+from ...memory import remembered
+from ..search.disk import ATMOS_FILES, UNIT_FILE, InputError, is_config_file, read_bytes
+from ..search.walk import DATA_FOLDER
 from .codebase import Codebase, Deployment
-from .files import ATMOS_FILES, UNIT_FILE, InputError, is_config_file, read_bytes
-from .memory import remembered
 from .module import Module
-from .walk import DATA_FOLDER
 
 # The settings that say which state a backend means. A block that lacks one is completed by `init -backend-config`.
 _LOCATING_SETTINGS = {

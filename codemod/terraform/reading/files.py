@@ -1,44 +1,16 @@
-"""The files that Terraform reads, and the top-level blocks in them."""
+"""The text of a file, and the top-level blocks in it."""
 
-import os
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, lru_cache
-from io import FileIO
 from pathlib import Path
 from typing import Literal
 
 from ... import hcl
 from ...expressions import Reference, references, text_of
+from ..search.disk import TEST_SUFFIXES, InputError
 
-NATIVE_SUFFIXES = (".tf", ".tofu")
-CONFIG_SUFFIXES = (*NATIVE_SUFFIXES, ".tf.json", ".tofu.json")
-TEST_SUFFIXES = (".tftest.hcl", ".tofutest.hcl", ".tftest.json", ".tofutest.json")
-UNIT_FILE = "terragrunt.hcl"
-STACK_FILE = "terragrunt.stack.hcl"
-CACHE = ".terragrunt-cache"
-STACK_FOLDER = ".terragrunt-stack"
-ATMOS_FILES = ("atmos.yaml", "atmos.yml", ".atmos.yaml")
-# These can say that code is a copy. So can a YAML file with "vendor" in its path.
-MANIFEST_NAMES = (".gitattributes", ".gitmodules", "cdktf.json", "component.yaml", "component.yml")
-READ_PATTERNS = (
-    *(f"*{suffix}" for suffix in CONFIG_SUFFIXES),
-    "*.hcl",
-    "*test.json",
-    "*.tfstate",
-    ".gitignore",
-    *MANIFEST_NAMES,
-    "*vendor*.y*ml",
-    "**/*vendor*/**/*.y*ml",
-    "README.md",
-    "*.tfvars",
-    "*.tfvars.json",
-    "*.tfbackend",
-    *ATMOS_FILES,
-)
-
-_READ_BINARY = os.O_RDONLY | getattr(os, "O_BINARY", 0)  # Only Windows has that flag.
 _SEEMING_ADDRESS = re.compile(r"(?<![\w.-])(?:resource\.)?(data\.|)([a-z][\w-]*+)\s*+\.\s*+([\w-]++)")
 _GAP = r"(?>(?:\s|/\*.*?\*/)*)"
 _NEXT_NAME = re.compile(rf"{_GAP}\.{_GAP}([\w-]+)")
@@ -47,42 +19,6 @@ _SOURCE = re.compile(r'source(?<!\wsource)\s*=\s*(?:"([^"\\$%]+)")?')
 MetaArgument = Literal["count", "for_each", "enabled"]
 # Why a file is read but never edited.
 WhyReadOnly = Literal["json", "ignored", "excluded", "shared", "generated", "vendored"]
-
-
-class InputError(Exception):
-    """A file that cannot be used, with the place of the problem where there is one."""
-
-    def __init__(
-        self, path: Path, message: str, line: int | None = None, column: int | None = None, source: str | None = None
-    ) -> None:
-        super().__init__(path, message, line, column, source)
-        self.path, self.message, self.line, self.column, self.source = path, message, line, column, source
-
-    @classmethod
-    def from_syntax(cls, path: Path, error: hcl.ParseError) -> "InputError":
-        return cls(path, error.message, error.line, error.column, error.source_line)
-
-
-def is_config_file(name: str) -> bool:
-    return name.endswith(CONFIG_SUFFIXES) and not name.startswith(".")
-
-
-def is_tofu_file(name: str) -> bool:
-    return name.endswith((".tofu", ".tofu.json"))
-
-
-def read_bytes(path: str | Path) -> bytes:
-    try:
-        descriptor = os.open(path, _READ_BINARY)  # A file object would add a quarter to the time.
-        try:
-            if (size := os.fstat(descriptor).st_size) > hcl.MAX_SIZE:
-                raise InputError(Path(path), f"the file has {size:,} bytes; the limit is {hcl.MAX_SIZE:,}")
-            content = os.read(descriptor, size + 1)
-            return content if len(content) == size else content + FileIO(descriptor, closefd=False).readall()
-        finally:
-            os.close(descriptor)
-    except OSError as error:
-        raise InputError(Path(path), f"cannot be read: {error.strerror}") from None
 
 
 class SourceFile:

@@ -9,7 +9,8 @@ from typing import Any
 
 from ... import hcl
 from ...expressions import IDENTIFIER
-from .files import Declaration, InputError, SourceFile, WhyReadOnly
+from ..search.disk import InputError
+from .files import Declaration, SourceFile, WhyReadOnly
 
 _LABEL_COUNTS = {"resource": 2, "data": 2, "ephemeral": 2, "module": 1, "variable": 1, "output": 1, "provider": 1}
 # Without a schema, JSON does not tell a nested block from an object. These are the blocks that we look into.

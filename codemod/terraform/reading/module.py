@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from ... import hcl
 from ...expressions import Reference, as_reference, attributes_within, is_address_list, text_of, unwrap
-from .files import Declaration, InputError, MetaArgument, Overridden, SourceFile
+from ..search.disk import InputError
+from .files import Declaration, MetaArgument, Overridden, SourceFile
 
 _UNIQUE_TYPES = ("resource", "data", "module", "variable", "output")
 # These name addresses without depending on them.

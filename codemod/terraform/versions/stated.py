@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ... import hcl
 from ...expressions import text_of
+from ...memory import remembered_for_good
 from ..reading import Codebase, Declaration, InputError, Module, SourceFile, is_tofu_file
-from ..reading.memory import remembered_for_good
 from .constraints import EITHER_ENGINE, OPENTOFU, TERRAFORM, Pin
 from .selections import unreadable
 

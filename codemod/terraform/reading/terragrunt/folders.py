@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from ..files import CACHE, STACK_FOLDER, is_config_file
+from ...search.disk import CACHE, STACK_FOLDER, is_config_file
 
 _UNIT_FILES = ("terragrunt.hcl", "terragrunt.hcl.json")
 # Terragrunt leaves this file where it copies a unit over its source, which is where it runs the engine.

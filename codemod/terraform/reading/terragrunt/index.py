@@ -11,10 +11,10 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from ....memory import remembered
+from ...search.disk import STACK_FILE, STACK_FOLDER, UNIT_FILE, InputError
+from ...search.scan import Scan
 from ..constants import UNKNOWN
-from ..files import STACK_FILE, STACK_FOLDER, UNIT_FILE, InputError
-from ..memory import remembered
-from ..scan import Scan
 from .unit import Unit, UnitFile, UnitReader
 
 _ANY_FOLDER = (".*",)

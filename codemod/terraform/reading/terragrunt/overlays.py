@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ....memory import remembered
 from ..codebase import Codebase
 from ..files import SourceFile
-from ..memory import remembered
 from ..module import Module
 
 if TYPE_CHECKING:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from .... import hcl
 from ....document import relative
+from ....memory import Memory, remembered
+from ...module_sources import is_remote, subfolder_of
+from ...search.disk import CONFIG_SUFFIXES, STACK_FILE, UNIT_FILE, InputError, read_bytes
+from ...search.scan import Scan
 from ..constants import UNKNOWN, Evaluation, Term, Value
-from ..files import CONFIG_SUFFIXES, STACK_FILE, UNIT_FILE, InputError, SourceFile, read_bytes
-from ..memory import Memory, remembered
-from ..module_sources import is_remote, subfolder_of
-from ..scan import Scan
+from ..files import SourceFile
 
 _SOURCE_LINE = re.compile(r'(?m)^\s*source\s*=\s*"(.*)"')
 _MOST_PARSED_FILES = 64

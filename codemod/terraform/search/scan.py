@@ -3,19 +3,23 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ...graphs import reachable
-from .files import MANIFEST_NAMES, STACK_FILE, TEST_SUFFIXES, UNIT_FILE, InputError, is_config_file, read_bytes
-from .memory import Memory
-from .module_sources import subfolder_of
+from ...memory import Memory
+from ...workers import CAN_FORK, in_background, map_in_processes
+from ..module_sources import subfolder_of
+from .disk import MANIFEST_NAMES, STACK_FILE, TEST_SUFFIXES, UNIT_FILE, InputError, is_config_file, read_bytes
 from .walk import SKIPPED_FOLDERS, Walk, is_within, linked_file
 
 CACHE_VARIABLES = ("TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD")
 _SOURCE = re.compile(rb'source"?[ \t]*+[=:][ \t]*+"([^\n]*)"')
-_LARGE_TREE = 1000  # Files and unlisted folders. From here on, other processes can take parts of the work.
+# Sizes of trees, in files and unlisted folders
+_MEDIUM_TREE = 200  # From here on, a search takes longer than starting a process for it.
+_LARGE_TREE = 1000  # From here on, several processes share the search.
 _PARTS = 48
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
@@ -29,16 +33,11 @@ class _Findings(NamedTuple):
     remote_subfolders: Sequence[str] = ()
 
 
-class SearchedPart(NamedTuple):
+class _SearchedPart(NamedTuple):
     """A part of a folder tree that has been walked, with what the search found in each of its files."""
 
     walk: Walk
-    findings: Sequence[_Findings | InputError | None] = ()
-    failure: InputError | None = None  # Why the walk could not finish
-
-    @property
-    def has_marked_file(self) -> bool:
-        return any(isinstance(found, _Findings) and found.is_marked for found in self.findings)
+    findings: Sequence[_Findings | InputError | None]
 
 
 class Search(NamedTuple):
@@ -47,9 +46,8 @@ class Search(NamedTuple):
     markers: Sequence[bytes]  # A file that holds one of these is marked.
     matches: Callable[[bytes], bool] | None = None  # The folders of the files that it accepts are noted.
     file_name: str | None = None  # A file of this name counts as marked.
-    # Runs the search over the parts of the tree. Only a large tree has several.
-    map: Callable[[Callable[[Walk], SearchedPart], list[Walk]], Iterable[SearchedPart]] = map
     common: bytes = b""  # A part of every marker and of every match. One search for it rules most files out.
+    meanwhile: Sequence[Callable[[], object]] = ()  # Steps that this process can take while another one searches
 
 
 class Scan(Memory):
@@ -81,14 +79,13 @@ class Scan(Memory):
         self._visited: set[str] = set()
         self._resolved: dict[str, str] = {}
         self._search = search
-        self._confined = confined
+        self.confined = confined  # No link or module source may lead out of the top folder.
         start = Walk(str(top), confined)
         start.go_on(until_size=_LARGE_TREE)
         self._add(start)
-        parts = list(search.map(self._finish, start.split(_PARTS if start.size >= _LARGE_TREE else 1)))
+        walks = start.split(_PARTS if start.size >= _LARGE_TREE and CAN_FORK else 1)
+        parts = map_in_processes(self._finish, walks, len(walks))
         for part in parts:
-            if part.failure:
-                raise part.failure
             self._add(part.walk)
         for part in parts:  # Only now are all folders known, which `local_source` needs.
             for (path, folder), found in zip(part.walk.files, part.findings, strict=True):
@@ -105,7 +102,7 @@ class Scan(Memory):
 
     def may_read(self, path: Path) -> bool:
         """Whether there is such a file, and neither its path nor a link leads where a confined run must not look."""
-        return os.path.isfile(path) and (not self._confined or self.contains(os.path.realpath(path)))
+        return os.path.isfile(path) and (not self.confined or self.contains(os.path.realpath(path)))
 
     def checkout_of(self, folder: Path) -> Path:
         """The top of the git repository that the folder is in, or else the top of the scan."""
@@ -125,7 +122,7 @@ class Scan(Memory):
     def may_have_downloads(self) -> bool:
         """False in a confined run, because a list of downloaded modules can name folders outside the repository."""
         is_moved = any(map(os.environ.get, ("TF_DATA_DIR", *CACHE_VARIABLES)))
-        return not self._confined and (is_moved or bool(self.data_folders))
+        return not self.confined and (is_moved or bool(self.data_folders))
 
     def callers_above(self, folder: str) -> list[str]:
         """The folder, and all that seem to call it, directly or not."""
@@ -139,15 +136,12 @@ class Scan(Memory):
         return map(read_bytes, self._files[folder])
 
     def real_path(self, link: str) -> str:
-        return linked_file(link, self.top if self._confined else None)
+        return linked_file(link, self.top if self.confined else None)
 
-    def _finish(self, walk: Walk) -> SearchedPart:
+    def _finish(self, walk: Walk) -> _SearchedPart:
         """Walks on and searches each file. This may run in another process, so it only returns what it finds."""
-        try:
-            walk.go_on()
-        except InputError as error:
-            return SearchedPart(walk, failure=error)
-        return SearchedPart(walk, [self._search_file(path) for path, _ in walk.files])
+        walk.go_on()
+        return _SearchedPart(walk, [self._search_file(path) for path, _ in walk.files])
 
     def _add(self, walk: Walk) -> None:
         self._visited.update(walk.visited)
@@ -225,6 +219,16 @@ class Scan(Memory):
             has_no_link = turns_once and str(folder) in self._visited and plain in self._visited
             self._resolved[path] = plain if has_no_link else os.path.realpath(path)
         return self._resolved[path]
+
+
+def scan_tree(top: Path, search: Search, confined: bool) -> Scan:
+    """Scans the tree, in another process if that lets this one get on with `search.meanwhile`. Raises InputError."""
+    if search.meanwhile:
+        probe = Walk(str(top), confined=True)  # A confined walk does not wait for git.
+        probe.go_on(until_size=_MEDIUM_TREE)
+        if probe.size >= _MEDIUM_TREE:
+            return in_background(partial(Scan, top, search, confined), search.meanwhile)
+    return Scan(top, search, confined)
 
 
 def _manifests_above(top: Path) -> list[str]:

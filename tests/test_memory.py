@@ -1,4 +1,4 @@
-from tfmigrate_iam.terraform.reading.memory import Memory, remembered
+from tfmigrate_iam.memory import Memory, remembered
 
 
 class Counting(Memory):

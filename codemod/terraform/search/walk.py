@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from math import inf
 from pathlib import Path
 
-from .files import (
+from .disk import (
     CACHE,
     CONFIG_SUFFIXES,
     MANIFEST_NAMES,
