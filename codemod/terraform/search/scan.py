@@ -17,6 +17,7 @@ from .walk import SKIPPED_FOLDERS, Walk, is_within, linked_file
 
 CACHE_VARIABLES = ("TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD")
 _SOURCE = re.compile(rb'source"?[ \t]*+[=:][ \t]*+"([^\n]*)"')
+_GENERATE = re.compile(rb"generate\b")  # Only Terragrunt's `generate` puts Terraform code in an .hcl file.
 # Sizes of trees, in files and unlisted folders
 _MEDIUM_TREE = 200  # From here on, a search takes longer than starting a process for it.
 _LARGE_TREE = 1000  # From here on, several processes share the search.
@@ -164,7 +165,7 @@ class Scan(Memory):
         if path.endswith(TEST_SUFFIXES):
             return _Findings(is_marked)
         if path.endswith(".hcl"):
-            return _Findings(is_marked and b"generate" in content)
+            return _Findings(is_marked and _GENERATE.search(content) is not None)
         # UTF-16 hides the markers. Marking the file gets it parsed, and so reported.
         is_utf16 = content.startswith(_UTF16_MARKS) or b"\0" in content[:4]
         is_marked = is_marked or is_utf16 or path.endswith(self._search.file_name or "\0")
