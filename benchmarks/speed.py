@@ -1,7 +1,7 @@
 """Times the tool against others, side by side: python -m benchmarks.speed FOLDER...
 
-Every figure is a whole process by the clock, the median of three runs that take turns. The first folder gets all
-measurements, and the others only the dry run.
+Every figure is a whole process by the clock, the median of runs that take turns: seven against native tools, and else
+three. The first folder gets all measurements, and the others only the dry run.
 """
 
 import compileall
@@ -23,6 +23,7 @@ from tests.support.cli import TOOL
 from tests.support.programs import program
 
 RUNS = 3
+RUNS_AGAINST_NATIVE_TOOLS = 7  # A dry run is so short that one hiccup of the machine doubles it.
 EXAMPLE = Path(__file__).parent.parent / "demo"
 PARSED_BYTES = 2_000_000  # python-hcl2 needs seconds for each megabyte.
 READ_ALL = """
@@ -86,7 +87,7 @@ def against_native_tools(folder: Path) -> None:
     }
     files = terraform_files(folder)
     click.echo(f"{folder.name}: {len(files):,} .tf files, {size_of(files) / 1e6:.1f} MB")
-    compare("rewrite --dry-run", folder, [TOOL, "rewrite", "--dry-run"], natives)
+    compare("rewrite --dry-run", folder, [TOOL, "rewrite", "--dry-run"], natives, RUNS_AGAINST_NATIVE_TOOLS)
 
 
 def other_commands(folder: Path) -> None:
