@@ -1,3 +1,3 @@
 """Migrates AWS IAM constructs in Terraform code without changing anyone's permissions."""
 
-__version__ = "0.3.1"
+__version__ = "0.3.2"
