@@ -3,10 +3,10 @@
 from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
-Node = TypeVar("Node", bound=Hashable)
+T = TypeVar("T", bound=Hashable)
 
 
-def reachable(starts: Iterable[Node], neighbours: Callable[[Node], Iterable[Node]]) -> list[Node]:
+def reachable(starts: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> list[T]:
     """The starts and all that they lead to, nearest first. Each is visited once, so cycles do no harm."""
     order = list(dict.fromkeys(starts))
     seen = set(order)

@@ -13,7 +13,7 @@ _MOST_SPELLINGS = 100  # Of one template
 _REFERENCE = re.compile(r"[\w.-]+")
 
 
-def shown(codebase: Codebase, scoped: ScopedValue) -> list[str]:
+def display_names(codebase: Codebase, scoped: ScopedValue) -> list[str]:
     """The texts that a report shows for a name or an ARN, such as `Deploy`, `${var.env}-Deploy` or `${var.role}`.
 
     What cannot be followed is shown as it is written, and a sensitive value is hidden.

@@ -22,7 +22,7 @@ from ..rules.constructs import find_constructs
 from ..terraform.analysis import ANY, Scope, ScopedValue, repetition_of
 from ..terraform.reading import BlockItem, Codebase, Declaration, InputError, Module, Scan
 from ..terraform.reading.deployed import DeployedCodebase, without_broken_blocks
-from .display_names import shown
+from .display_names import display_names
 from .model import DEPRECATED, UNREADABLE, UNUSED, Assessment, Audit, Finding, Place, Repository
 from .risks import assess_attachment, assess_role
 from .sharing import Attached, Wanted, add_sharing, attached_policies, spelled_out
@@ -146,7 +146,7 @@ class _Inspection:
         codebase, (rule, module, declaration, _) = self.codebase, construct
         finding = self._finding(construct, _assess(codebase, construct))
         finding.policies = tuple(
-            dict.fromkeys(text for scoped in _policies(construct) for text in shown(codebase, scoped))
+            dict.fromkeys(text for scoped in _policies(construct) for text in display_names(codebase, scoped))
         )
         finding.principals = tuple(_principals(codebase, construct))
         if rule.resource_type == OLD_ATTACHMENT and finding.cause != UNUSED:
@@ -207,11 +207,11 @@ def _principals(codebase: Codebase, construct: _Construct) -> Iterator[tuple[str
     scope = Scope(module, declaration)
     if own_kind := PRINCIPAL_TYPES.get(rule.resource_type):
         name = module.argument(declaration.address, "name")
-        names = shown(codebase, ScopedValue(name, scope)) if name else []
+        names = display_names(codebase, ScopedValue(name, scope)) if name else []
         yield from ((own_kind, text) for text in names or [f"${{{declaration.address}}}"])
     for argument, kind in PRINCIPAL_LISTS.items():
         if value := module.argument(declaration.address, argument):
-            yield from ((kind, text) for text in shown(codebase, ScopedValue(value, scope, (ANY,))))
+            yield from ((kind, text) for text in display_names(codebase, ScopedValue(value, scope, (ANY,))))
 
 
 def _add_states(findings: Sequence[Finding], outcome: Outcome) -> None:

@@ -11,22 +11,22 @@ from ..rewrite.outcome import Failure, Hold, NotRead
 from ..terraform.module_sources import Package
 from ..terraform.reading import Declaration
 
-Risk = Literal["high", "medium", "low"]
-RISKS: tuple[Risk, ...] = ("high", "medium", "low")
+RiskLevel = Literal["high", "medium", "low"]
+RISK_LEVELS: tuple[RiskLevel, ...] = ("high", "medium", "low")
 # What `rewrite` would do about a construct
-State = Literal["automatic", "held", "downloaded", "error", "ignored"]
+FindingState = Literal["automatic", "held", "downloaded", "error", "ignored"]
 MOST_OTHER_PLACES = ENOUGH_BLOCKS - 1
 
 
-def worst_of(risks: Iterable[Risk | None]) -> Risk | None:
-    return min(filter(None, risks), key=RISKS.index, default=None)
+def worst_of(risks: Iterable[RiskLevel | None]) -> RiskLevel | None:
+    return min(filter(None, risks), key=RISK_LEVELS.index, default=None)
 
 
 class Cause(NamedTuple):
     """Why a construct has its risk. The codes are stable; docs/reference/commands.md explains each."""
 
     code: str
-    risk: Risk
+    risk: RiskLevel
     summary: str
 
 
@@ -88,12 +88,12 @@ class Finding:
     has_more_others: bool = False
     is_fight: bool = False
     owned: tuple[Spelling, ...] = ()  # The policies that it detaches from everyone else
-    state: State = "error"
+    state: FindingState = "error"
     hold: Hold | None = None
     package: Package | None = None  # If it is in a downloaded module
 
     @property
-    def risk(self) -> Risk:
+    def risk(self) -> RiskLevel:
         return self.cause.risk
 
     @property
@@ -134,7 +134,7 @@ class Audit:
 
     def sort(self) -> None:
         """Sorts the findings by risk, highest first, and then by place."""
-        self.findings.sort(key=lambda finding: (RISKS.index(finding.risk), finding.place, finding.rule))
+        self.findings.sort(key=lambda finding: (RISK_LEVELS.index(finding.risk), finding.place, finding.rule))
 
     @property
     def failed_repositories(self) -> list[tuple[str, str]]:
@@ -145,7 +145,7 @@ class Audit:
     def is_complete(self) -> bool:
         return not self.failures and not self.failed_repositories
 
-    def reaches(self, risk: Risk) -> bool:
+    def reaches(self, risk: RiskLevel) -> bool:
         """Whether a construct that no comment opts out has this risk or a higher one."""
-        wanted = RISKS[: RISKS.index(risk) + 1]
+        wanted = RISK_LEVELS[: RISK_LEVELS.index(risk) + 1]
         return any(finding.risk in wanted and finding.state != "ignored" for finding in self.findings)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO, Literal, NamedTuple
 from ..rewrite.outcome import FileChange
 
 if TYPE_CHECKING:
-    from ..audit.model import Risk
+    from ..audit.model import RiskLevel
 
 MIGRATION_BRANCH = "tfmigrate-iam/migrate"
 CLEANUP_BRANCH = "tfmigrate-iam/cleanup"
@@ -105,7 +105,7 @@ class PullRequest(NamedTuple):
     opened_at: datetime
 
 
-class Readiness(NamedTuple):
+class Mergeability(NamedTuple):
     """Whether an open pull request can be merged."""
 
     checks: Checks
@@ -143,7 +143,7 @@ class Progress(NamedTuple):
     """One repository's line in the dashboard."""
 
     stage: Stage
-    risk: "Risk | None" = None  # The worst of the old constructs that it has or calls
+    risk: "RiskLevel | None" = None  # The worst of the old constructs that it has or calls
     next_step: str = ""
     url: str | None = None  # Of the pull request that the next step is about
     days_open: int | None = None

@@ -15,8 +15,8 @@ from .model import BulkError, CutShort, PullRequest, RemoteRepository, Repositor
 from .pacing import Pacer, Stopped
 from .selection import select
 
-Item = TypeVar("Item")
-Value = TypeVar("Value")
+T = TypeVar("T")
+R = TypeVar("R")
 
 _RESULTS_AHEAD = 4  # for each worker: how many results may wait behind a slower one
 # Other commands run with the garbage collector nearly off. Here each repository leaves its files behind, in cycles.
@@ -52,11 +52,11 @@ class Session:
 
     def map(
         self,
-        work: Callable[[Item], Value],
-        items: Sequence[Item],
+        work: Callable[[T], R],
+        items: Sequence[T],
         limit: int | None = None,
-        counts: Callable[[Value], bool] = lambda value: True,
-    ) -> Iterator[Value]:
+        counts: Callable[[R], bool] = lambda value: True,
+    ) -> Iterator[R]:
         """Yields `work(item)` for each item in order, and ends once `counts` has been true of `limit` results.
 
         An item starts only if the limit has room for it, so no more than `limit` pull requests are ever written.
@@ -64,7 +64,7 @@ class Session:
         """
         room = len(items) if limit is None else limit
         waiting = deque(items)
-        started: deque[Future[Value]] = deque()
+        started: deque[Future[R]] = deque()
         rejection: TokenRejected | None = None
         while True:
             while waiting and not self.pacer.is_stopped and len(started) < min(room, self._jobs * _RESULTS_AHEAD):
@@ -95,7 +95,7 @@ class Session:
 
         return self.map(result_for, self.repositories, limit, lambda result: result.counts_towards_limit)
 
-    def attempt(self, work: Callable[[RemoteRepository], Value], repository: RemoteRepository) -> Value | CutShort:
+    def attempt(self, work: Callable[[RemoteRepository], R], repository: RemoteRepository) -> R | CutShort:
         """Calls `work`, and returns any failure as a value, so that the other repositories go on."""
         if repository.lookup_error:
             return CutShort("failed", repository.lookup_error)
@@ -132,7 +132,7 @@ class Session:
         if not (self._git_accepts("var", "GIT_AUTHOR_IDENT") and self._git_accepts("var", "GIT_COMMITTER_IDENT")):
             raise BulkError("git does not know who commits: set user.name and user.email with git config --global.")
 
-    def _work_unless_stopped(self, work: Callable[[Item], Value], item: Item) -> Value:
+    def _work_unless_stopped(self, work: Callable[[T], R], item: T) -> R:
         if self.pacer.is_stopped:
             raise Stopped
         try:

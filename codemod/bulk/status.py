@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from ..audit.model import Risk, UnreadModule, worst_of
+from ..audit.model import RiskLevel, UnreadModule, worst_of
 from ..document import counted
 from ..rewrite.handover.cleanup import clean_up
 from ..rewrite.outcome import Hold
@@ -17,9 +17,9 @@ from .model import (
     CLEANUP_BRANCH,
     MIGRATION_BRANCH,
     AwaitedModule,
+    Mergeability,
     Progress,
     PullRequest,
-    Readiness,
     RemoteRepository,
     Result,
     Stage,
@@ -34,7 +34,7 @@ class _Proposal(NamedTuple):
     """What has been proposed on one branch: the migration's, or the cleanup's."""
 
     pull: PullRequest | None
-    readiness: Readiness | None = None  # None: nothing is open.
+    mergeability: Mergeability | None = None  # None: nothing is open.
     is_edited: bool = False
 
 
@@ -71,7 +71,7 @@ class _StatusReader:
         self._audit = SelectionAudit(session)
         self.survey = Survey(session, settings, self._look_at, self._audit)
         self._extras: dict[str, _Extras] = {}
-        self._risks: dict[str, Risk] = {}
+        self._risks: dict[str, RiskLevel] = {}
 
     def read_all(self, on_read: Callable[[], None]) -> None:
         self.survey.read_all(on_read)
@@ -85,18 +85,18 @@ class _StatusReader:
         stage, next_step = _stage_and_step(result, reading, extras, self.survey.modules)
         risk = worst_of([self._risks.get(repository.name), self.survey.modules.awaited_risk(repository)])
         result.progress = Progress(stage, risk, next_step)
-        pull, readiness, _ = extras.cleanup if stage == "merged" and extras.cleanup.pull else extras.migration
+        pull, mergeability, _ = extras.cleanup if stage == "merged" and extras.cleanup.pull else extras.migration
         if pull:
-            days_open = max(0, (datetime.now(UTC) - pull.opened_at).days) if readiness else None
+            days_open = max(0, (datetime.now(UTC) - pull.opened_at).days) if mergeability else None
             result.progress = result.progress._replace(url=pull.url, days_open=days_open)
-        if readiness:
-            result.progress = result.progress._replace(checks=readiness.checks, conflicts=readiness.conflicts)
+        if mergeability:
+            result.progress = result.progress._replace(checks=mergeability.checks, conflicts=mergeability.conflicts)
         shown = extras.cleanup if self._about_cleanup else extras.migration
         if self._about_cleanup:
             result.migrated, result.held, result.waiting = 0, [], []
             result.status, result.detail = self._status(result, shown, extras.has_imports, None)
         result.url = shown.pull.url if shown.pull else None
-        result.counts_towards_limit = bool(shown.pull or shown.readiness)
+        result.counts_towards_limit = bool(shown.pull or shown.mergeability)
 
     def _look_at(self, checkout: Checkout) -> bool:
         clone, outcome = checkout.clone, checkout.outcome
@@ -114,12 +114,12 @@ class _StatusReader:
     ) -> _Proposal:
         forge = self._session.forge
         if forge and pull and pull.state == "open":
-            checks, conflicts = forge.readiness(checkout.clone.repository, pull)
+            checks, conflicts = forge.mergeability(checkout.clone.repository, pull)
             if conflicts is None and pull.base == checkout.clone.base:
                 conflicts = branch.conflicts
-            return _Proposal(pull, Readiness(checks, conflicts), branch.is_someone_elses)
+            return _Proposal(pull, Mergeability(checks, conflicts), branch.is_someone_elses)
         if pull is None and is_needed and branch.tip and not branch.seems_merged:
-            return _Proposal(None, Readiness("unknown", branch.conflicts), branch.is_someone_elses)
+            return _Proposal(None, Mergeability("unknown", branch.conflicts), branch.is_someone_elses)
         return _Proposal(pull)
 
     def _status(
@@ -132,7 +132,7 @@ class _StatusReader:
             if reading and reading.verdict_on_pull and reading.verdict_on_pull[0] == "stale":
                 return reading.verdict_on_pull
             return "draft" if pull.draft else "open", ""
-        if proposal.readiness:
+        if proposal.mergeability:
             return "pushed", "The branch has no pull request. `bulk open` adds it." if self._session.forge else ""
         if not has_changes:
             return result.verdict_without_changes(was_merged=pull is not None)
@@ -146,7 +146,7 @@ class _StatusReader:
 
 def _stage_and_step(result: Result, reading: Reading, extras: _Extras, modules: ModuleGraph) -> tuple[Stage, str]:
     """The repository's stage, which is the first that fits, and what a person should do next."""
-    if extras.migration.readiness:
+    if extras.migration.mergeability:
         step = result.detail or _step_for_open(extras.migration, "bulk open", "Review it, then merge and apply.")
         if result.held:  # An open pull request keeps its options, so the remedy is for the next one.
             step += f" For after the merge: {extras.about_holds}"
@@ -161,7 +161,7 @@ def _stage_and_step(result: Result, reading: Reading, extras: _Extras, modules: 
         return "held", extras.about_holds
     if extras.has_imports:
         first = "Apply it everywhere, which `tfmigrate-iam status` confirms."
-        if extras.cleanup.readiness:
+        if extras.cleanup.mergeability:
             return "merged", _step_for_open(extras.cleanup, "bulk open --cleanup", f"{first} Then merge the cleanup.")
         if extras.cleanup.pull and extras.cleanup.pull.state == "closed":
             return "merged", f"{first} Then reopen the cleanup, which was closed."
@@ -172,10 +172,10 @@ def _stage_and_step(result: Result, reading: Reading, extras: _Extras, modules: 
 
 
 def _step_for_open(proposal: _Proposal, command: str, usual_step: str) -> str:
-    assert proposal.readiness
-    if proposal.readiness.conflicts:
+    assert proposal.mergeability
+    if proposal.mergeability.conflicts:
         return "Resolve the conflict on its branch." if proposal.is_edited else f"Run `{command}` to update it."
-    if proposal.readiness.checks == "failing":
+    if proposal.mergeability.checks == "failing":
         return "Find out why its checks fail."
     if proposal.pull is None:
         return "Open a pull request from the branch, or merge it."

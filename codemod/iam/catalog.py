@@ -2,23 +2,23 @@
 
 from typing import Literal, NamedTuple
 
-Principal = Literal["role", "user", "group"]
-PRINCIPALS: tuple[Principal, ...] = ("role", "user", "group")
-PRINCIPAL_TYPES: dict[str, Principal] = {f"aws_iam_{principal}": principal for principal in PRINCIPALS}
+PrincipalKind = Literal["role", "user", "group"]
+PRINCIPALS: tuple[PrincipalKind, ...] = ("role", "user", "group")
+PRINCIPAL_TYPES: dict[str, PrincipalKind] = {f"aws_iam_{principal}": principal for principal in PRINCIPALS}
 ROLE = "aws_iam_role"
 MANAGED_POLICY = "aws_iam_policy"
 OLD_ATTACHMENT = "aws_iam_policy_attachment"
 USERS_OF_GROUP = "aws_iam_group_membership"
 GROUPS_OF_USER = "aws_iam_user_group_membership"
 # The arguments in which an old attachment lists its principals
-PRINCIPAL_LISTS: dict[str, Principal] = {f"{principal}s": principal for principal in PRINCIPALS}
+PRINCIPAL_LISTS: dict[str, PrincipalKind] = {f"{principal}s": principal for principal in PRINCIPALS}
 
 
 class GrantType(NamedTuple):
     """A resource type that gives one principal one policy or, if it is exclusive, exactly a list of them."""
 
     name: str
-    principal: Principal
+    principal: PrincipalKind
     is_inline: bool
     is_exclusive: bool
 
@@ -42,7 +42,7 @@ class GrantType(NamedTuple):
         return ":" if self.is_inline else "/"
 
 
-def grant_type(principal: Principal, *, is_inline: bool = False, is_exclusive: bool = False) -> GrantType:
+def grant_type(principal: PrincipalKind, *, is_inline: bool = False, is_exclusive: bool = False) -> GrantType:
     if is_exclusive:
         suffix = "policies_exclusive" if is_inline else "policy_attachments_exclusive"
     else:

@@ -16,7 +16,7 @@ from ..terraform.analysis import EMPTY, Scope, repetition_of, trace
 from ..terraform.analysis.value_types import is_blank_at_times
 from ..terraform.reading import Codebase, Declaration, Module, remembered
 from ..terraform.reading.deployed import DeployedCodebase
-from .catalog import GRANT_TYPES, MANAGED_POLICY, OLD_ATTACHMENT, ROLE, Principal
+from .catalog import GRANT_TYPES, MANAGED_POLICY, OLD_ATTACHMENT, ROLE, PrincipalKind
 from .grants import Grant, grants_of
 from .names import IamName, IamNames, RemoteOutput, ResourceName, names_of
 from .sameness import AWS_ACCOUNT, NameIndex, spellings_of
@@ -41,7 +41,9 @@ class Claim(NamedTuple):
     folder: Path
     address: str
     policies: IamNames
-    principals: frozenset[tuple[Principal, IamName] | None]  # None stands for any that `_fixed_principal` cannot name.
+    principals: frozenset[
+        tuple[PrincipalKind, IamName] | None
+    ]  # None stands for any that `_fixed_principal` cannot name.
 
     @staticmethod
     def of(codebase: Codebase, grants: Sequence[Grant]) -> "Claim":
@@ -59,7 +61,7 @@ class Claim(NamedTuple):
         return None not in other.principals and other.principals <= self.principals
 
 
-def _fixed_principal(codebase: Codebase, grant: Grant) -> tuple[Principal, IamName] | None:
+def _fixed_principal(codebase: Codebase, grant: Grant) -> tuple[PrincipalKind, IamName] | None:
     """The kind and name of a grant's principal if every copy of the block has the same one, or else None.
 
     A principal whose name is not a constant is given as its resource, if that is a single object.

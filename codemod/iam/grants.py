@@ -16,7 +16,7 @@ from .catalog import (
     OLD_ATTACHMENT,
     PRINCIPAL_LISTS,
     ROLE,
-    Principal,
+    PrincipalKind,
     known_arguments,
 )
 from .sameness import Sameness, compare_values
@@ -32,7 +32,7 @@ class Grant(NamedTuple):
     A value with the path (ANY,) stands for each element of a list that is not written out.
     """
 
-    kind: Principal
+    kind: PrincipalKind
     principal: ScopedValue
     policy: ScopedValue | None  # An ARN, or the name of an inline policy. None if the provider makes a name up.
     is_inline: bool = False

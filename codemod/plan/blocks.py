@@ -17,8 +17,8 @@ from ..rewrite.handover.guards import successors_by_label
 from ..rewrite.handover.moves import MoveToRoot
 from ..rules import ATTACHMENT_RULE
 from ..terraform.versions.constraints import Need
-from ..verify.accounts import Accounts, Scope, may_be_same
-from ..verify.grants import EXCLUSIVE, SINGLE, ConcreteGrant, exclusive_list, grants_of
+from ..verify.accounts import Account, Accounts, may_be_same
+from ..verify.grants import EXCLUSIVE, SINGLE, ConcreteGrant, concrete_grants, exclusive_list
 from ..verify.live import Live, Presence
 from ..verify.model import Change, Declared, Plan, PlanError, without_keys, without_last_key
 from ..verify.owners import Owners, managed_by
@@ -79,7 +79,7 @@ def find_imports(plan: Plan, try_unseen: bool = False) -> Blocks:
         if not (adopted := _adopted(change, live, try_unseen or change.address in successors)):
             continue
         address, import_id = secrets.hide_keys(change.address), _import_id(change, adopted)
-        if taken_away.includes(live.accounts.scope(change), adopted):
+        if taken_away.includes(live.accounts.of(change), adopted):
             # A create may put the grant back after the destroy. An import would leave it revoked.
             found.withheld.append(Withheld(address, "the same plan destroys what it would adopt."))
         elif address != change.address or any(map(secrets.reveals, (adopted.principal or "", adopted.policy or ""))):
@@ -101,10 +101,10 @@ def _adopted(change: Change, live: Live, try_unseen: bool) -> ConcreteGrant | No
     """The existing grant that a create would take over, if any. For an exclusive resource, it names no policy."""
     if whole_list := exclusive_list(change.type, change.after):
         # A principal that the plan does not make must exist already, or the create would fail too.
-        if whole_list.principal and not live.is_yet_to_be_made(live.accounts.scope(change), whole_list):
+        if whole_list.principal and not live.is_yet_to_be_made(live.accounts.of(change), whole_list):
             return whole_list
     elif change.type in SINGLE:
-        (grant,) = grants_of(change.type, change.after)
+        (grant,) = concrete_grants(change.type, change.after)
         presence, _ = live.find(change, grant)
         # Where the plan leaves a doubt, the import settles it: it fails if the grant is not there.
         may_exist = try_unseen if presence is Presence.UNSEEN else presence is not Presence.ABSENT
@@ -137,24 +137,24 @@ class _TakenAway:
     """The principals and grants that a plan takes away."""
 
     def __init__(self, plan: Plan, live: Live) -> None:
-        self._scopes: dict[tuple[str | None, ...], set[Scope]] = defaultdict(set)
+        self._accounts: dict[tuple[str | None, ...], set[Account]] = defaultdict(set)
         for change in plan.changes:
             if not change.before or not {"delete", "update"} & set(change.actions):
                 continue
-            scope = live.accounts.scope(change)
+            account = live.accounts.of(change)
             destroyed = "delete" in change.actions
             if destroyed and change.type in EXCLUSIVE:
                 continue
             if destroyed and (kind := PRINCIPAL_TYPES.get(change.type)):
-                self._scopes[kind, change.before.text("name")].add(scope)
-            kept = set() if destroyed else {grant.identity for grant in grants_of(change.type, change.after)}
-            for grant in grants_of(change.type, change.before):
+                self._accounts[kind, change.before.text("name")].add(account)
+            kept = set() if destroyed else {grant.identity for grant in concrete_grants(change.type, change.after)}
+            for grant in concrete_grants(change.type, change.before):
                 if grant.identity not in kept:
-                    self._scopes[grant.identity].add(scope)
+                    self._accounts[grant.identity].add(account)
 
-    def includes(self, scope: Scope, grant: ConcreteGrant) -> bool:
-        scopes = (*self._scopes.get((grant.kind, grant.principal), ()), *self._scopes.get(grant.identity, ()))
-        return any(may_be_same(scope, other) for other in scopes)
+    def includes(self, account: Account, grant: ConcreteGrant) -> bool:
+        accounts = (*self._accounts.get((grant.kind, grant.principal), ()), *self._accounts.get(grant.identity, ()))
+        return any(may_be_same(account, other) for other in accounts)
 
 
 def _successors_of_guards(plan: Plan) -> set[str]:
@@ -250,8 +250,8 @@ def _is_handed_over(change: Change, owners: Owners, accounts: Accounts) -> bool:
         if owner.type == ROLE:
             return owner.configured is not None
         # An unchanged owner counts only if it is shown to be in the same account. It could be a namesake elsewhere.
-        scope = accounts.scope(change)
-        return owner.actions != ("no-op",) or (scope is not None and scope == accounts.scope(owner))
+        account = accounts.of(change)
+        return owner.actions != ("no-op",) or (account is not None and account == accounts.of(owner))
 
     candidates = (owner for grant in _to_hand_over(change) for owner in owners.that_name(grant, change))
     return not change.deposed and any(map(takes_over, candidates))

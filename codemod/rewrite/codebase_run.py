@@ -20,7 +20,7 @@ from ..terraform.search.disk import is_config_file
 from ..workers import map_in_processes
 from .exemptions import generated_holds
 from .options import Options
-from .outcome import ChangeSet, Failure, FileChange, NotRead, Outcome, joined, merged
+from .outcome import ChangeSet, Failure, FileChange, NotRead, Outcome, merged, merged_where_files_overlap
 from .selection import Selection
 
 if TYPE_CHECKING:
@@ -141,7 +141,7 @@ def _run_folders(
             folder
             for folder, run in runs.items()
             if any(file.path in disputed for file in run.change_set.files)
-            or any(handed.folders & failed for handed in run.hand_overs)
+            or any(root_import.folders & failed for root_import in run.root_imports)
         ]
     return [run for _, run in sorted(runs.items())]
 
@@ -150,19 +150,19 @@ def _change_sets_of(
     codebase: Codebase, selection: Selection, runs: Sequence[FolderRun], errors: list[InputError]
 ) -> list[ChangeSet]:
     """Writes out the hand-overs, and groups the changes: a module goes with every folder that it hands over to."""
-    from .handover.from_root import hand_over
+    from .handover.from_root import import_from_roots
 
     changes: dict[Path, dict[Path, FileChange]] = defaultdict(dict)  # By folder, then by file
     for file in (file for run in runs for file in run.change_set.files):
         changes[file.path.parent][file.path] = file
-    change_sets = [run.change_set for run in runs if run.change_set.files and not run.hand_overs]
+    change_sets = [run.change_set for run in runs if run.change_set.files and not run.root_imports]
     abandoned = set[Path]()
-    for group in _sharing_folders([run for run in runs if run.hand_overs]):
+    for group in _sharing_folders([run for run in runs if run.root_imports]):
         codebase.shed_memory()
         change_set = merged([run.change_set for run in group])
-        hand_overs = [handed for run in group for handed in run.hand_overs]
+        root_imports = [root_import for run in group for root_import in run.root_imports]
         try:
-            added = hand_over(codebase, selection, changes, hand_overs)
+            added = import_from_roots(codebase, selection, changes, root_imports)
         except InputError as error:
             errors.append(error)
             abandoned.update(change_set.folders)
@@ -175,12 +175,14 @@ def _change_sets_of(
         change_set._replace(files=tuple(changes[file.path.parent][file.path] for file in change_set.files))
         for change_set in sorted(change_sets, key=lambda change_set: change_set.folders[0])
     ]
-    return [change_set for change_set in joined(latest) if abandoned.isdisjoint(change_set.folders)]
+    return [change_set for change_set in merged_where_files_overlap(latest) if abandoned.isdisjoint(change_set.folders)]
 
 
 def _sharing_folders(runs: Sequence[FolderRun]) -> list[list[FolderRun]]:
     """Groups the runs whose hand-overs meet in a folder, so that a root of many modules is edited once."""
-    groups = linked_groups([folder for handed in run.hand_overs for folder in handed.folders] for run in runs)
+    groups = linked_groups(
+        [folder for root_import in run.root_imports for folder in root_import.folders] for run in runs
+    )
     return [[runs[position] for position in sorted(group)] for group in sorted(groups, key=min)]
 
 

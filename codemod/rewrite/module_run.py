@@ -36,7 +36,7 @@ from .check import Cycle, check, fault
 from .exemptions import is_opted_out, refuse_copy
 from .handover.added_files import IMPORTS
 from .handover.after_rollback import take_back
-from .handover.from_root import HandOver
+from .handover.from_root import RootImport
 from .handover.guards import guards_to_upgrade, state_removals, upgrade_guards
 from .handover.takeover import Reach, Takeover, note_on_tests, take_over, takes_imports
 from .leftovers import tidy_up
@@ -66,7 +66,7 @@ class FolderRun(NamedTuple):
     disputed: set[Path]  # Files that Terraform's and OpenTofu's views would edit differently.
     holds: list[Hold]
     ignored: int
-    hand_overs: list[HandOver]  # What other folders must get if this change is made
+    root_imports: list[RootImport]  # What other folders must get if this change is made
 
 
 class _Decision(NamedTuple):
@@ -108,7 +108,7 @@ class _ViewRun(NamedTuple):
     after: Mapping[Path, str] = {}  # The new text of each file that changes
     report: ChangeSet = ChangeSet((), ())  # Its migrations, notes and state removals
     imports: Sequence[str] = ()
-    hand_overs: Sequence[HandOver] = ()
+    root_imports: Sequence[RootImport] = ()
     held: Mapping[_HeldConstruct, Held] = {}
     ignored: int = 0
     lines: Mapping[_HeldConstruct, int] = {}
@@ -164,8 +164,12 @@ def run_folder(
         for at, why in held.items():
             holds[Hold.of(why, at.rule, at.path, run.lines[at], at.address)] = None
     # Both engines' views may hand the same resources over.
-    hand_overs = {(handed.forgotten, handed.grants): handed for run in reversed(runs) for handed in run.hand_overs}
-    return FolderRun(change_set, disputed, list(holds), max(run.ignored for run in runs), list(hand_overs.values()))
+    root_imports = {
+        (root_import.forgotten, root_import.grants): root_import
+        for run in reversed(runs)
+        for root_import in run.root_imports
+    }
+    return FolderRun(change_set, disputed, list(holds), max(run.ignored for run in runs), list(root_imports.values()))
 
 
 def _look_behind(
@@ -234,7 +238,7 @@ def _run_view(codebase: Codebase, original: Module, options: Options, reach: Rea
         _, decisions, held, ignored = run = runner.run(start)
         migrated = [Migrated(ATTACHMENT_RULE.name, g.file.path, g.line(), g.address, (), False, True) for g in guards]
         migrated += [_migrated(decision, lines[decision.rule], above is None) for decision in decisions]
-        imports, hand_overs = _imports_and_hand_overs(decisions)
+        imports, root_imports = _imports_and_root_imports(decisions)
         try:
             module, notes = _finish(codebase, start, run, migrated, imports)
             break
@@ -250,12 +254,12 @@ def _run_view(codebase: Codebase, original: Module, options: Options, reach: Rea
     removals = tuple(removal for old in guarded for removal in state_removals(codebase, original, old.address))
     report = ChangeSet((), (), tuple(migrated), tuple(notes), state_removals=removals)
     if applied := [rule for rule in RULES if any(rule.name == migration.rule for migration in migrated)]:
-        has_imports = bool(imports or hand_overs)
+        has_imports = bool(imports or root_imports)
         report = merged([report, version_report(codebase, original.folder, applied, options, has_imports, run.syntax)])
     after = {new.path: new.text for old, new in zip(original.files, module.files, strict=True) if new.text != old.text}
     holds = {_HeldConstruct(rule.name, found.file.path, found.address): why for rule, found, why in held}
     all_lines = {_HeldConstruct(rule.name, *place): line for rule in lines for place, line in lines[rule].items()}
-    return _ViewRun(after, report, imports, hand_overs, holds, ignored, all_lines)
+    return _ViewRun(after, report, imports, root_imports, holds, ignored, all_lines)
 
 
 def _migrated(decision: _Decision, lines: _Lines, imports_here: bool) -> Migrated:
@@ -288,19 +292,21 @@ def _finish(
     return module, notes + leftovers + floor_notes + (note_on_tests(codebase, module.folder) if imports else [])
 
 
-def _imports_and_hand_overs(decisions: Sequence[_Decision]) -> tuple[list[str], list[HandOver]]:
+def _imports_and_root_imports(decisions: Sequence[_Decision]) -> tuple[list[str], list[RootImport]]:
     """Renders the imports once all rules have run, because an ID may read a resource that a later rule took away."""
     redirects = redirects_of(decision.migration for decision in decisions)
-    imports, hand_overs = list[str](), []
+    imports, root_imports = list[str](), []
     for decision in decisions:
         rule, migration, takeover, options, _ = decision
         identities = [resource.identity.redirected(redirects) for resource in takeover.imported]
         if takeover.routes:
             forgotten = migration.old.address if migration.forgets and not decision.leaves_guard else None
-            hand_overs.append(HandOver(tuple(identities), forgotten, needs_of(rule, options), tuple(takeover.routes)))
+            root_imports.append(
+                RootImport(tuple(identities), forgotten, needs_of(rule, options), tuple(takeover.routes))
+            )
         else:
             imports += map(import_block, identities)
-    return imports, hand_overs
+    return imports, root_imports
 
 
 def _lines(module: Module, rule: Rule) -> _Lines:

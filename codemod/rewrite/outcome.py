@@ -177,7 +177,7 @@ class ChangeSet(NamedTuple):
         return any(need.subject == TERRAFORM and need.version < (0, 12) for _, need, _ in self.requirements)
 
 
-def joined(change_sets: Sequence[ChangeSet]) -> list[ChangeSet]:
+def merged_where_files_overlap(change_sets: Sequence[ChangeSet]) -> list[ChangeSet]:
     """Merges the change sets that edit a common file, so that they are written together."""
     groups = linked_groups([file.path for file in change_set.files] for change_set in change_sets)
     return [merged([change_sets[position] for position in group]) for group in groups]

@@ -20,11 +20,11 @@ from ..terraform.versions.constraints import (
     Pin,
     floor_of,
     is_capped_below,
-    show,
-    title,
+    subject_name,
+    version_text,
     with_floor,
 )
-from ..terraform.versions.pins import Setup, cap, program_of, setups
+from ..terraform.versions.pins import Setup, capping_pin, program_of, setups
 from ..terraform.versions.stated import constraints
 from .options import Options
 from .outcome import ChangeSet, Concession, Feature, Requirement
@@ -77,7 +77,7 @@ def in_fitting_syntax(construct: Construct, migration: Migration, options: Optio
         migration.waiters or migration.dependencies or not all(new.instances.repeats_like_old for new in resources)
     )
     is_plain = options.fit_pins and migration.forgets and not adds_code and not migration.shared_local
-    if is_plain and not cap(codebase, folder, _FIRST_WITH_BARE_EXPRESSIONS):
+    if is_plain and not capping_pin(codebase, folder, _FIRST_WITH_BARE_EXPRESSIONS):
         return migration, _FIRST_WITH_BARE_EXPRESSIONS
     # These engines flatten lists, so `["${x}"]` is one principal only if x is a string.
     if is_plain and all(construct.values.is_string(resource.arguments[0].code) for resource in resources):
@@ -105,14 +105,14 @@ def _held_by(codebase: Codebase, found: Cap, option: str) -> Held:
 
 def cap_reason(codebase: Codebase, found: Cap) -> str:
     place = codebase.path_to(found.path)
-    return f'it needs {title(found.subject)} {found.needs}, but {place} says "{found.constraint}"'
+    return f'it needs {subject_name(found.subject)} {found.needs}, but {place} says "{found.constraint}"'
 
 
 def first_cap(codebase: Codebase, folder: Path, needs: Iterable[Need]) -> Cap | None:
     """The pin that keeps the module below one of these versions, if there is one."""
     for need in needs:
-        if pin := cap(codebase, folder, need):
-            return Cap(pin.path, pin.text, need.subject, show(need.version))
+        if pin := capping_pin(codebase, folder, need):
+            return Cap(pin.path, pin.text, need.subject, version_text(need.version))
     return None
 
 
@@ -180,9 +180,8 @@ def raise_floors(
                 notes.append(Note("version", path, "A version floor rises.", change))
         tofu = highest.get(OPENTOFU) if is_plain and OPENTOFU in engines else None
         if tofu and need.version <= floor_of(raised) < tofu.version:
-            caveat = (
-                f"`required_version` admits OpenTofu before {show(tofu.version)}, which cannot load `removed` blocks."
-            )
+            version = version_text(tofu.version)
+            caveat = f"`required_version` admits OpenTofu before {version}, which cannot load `removed` blocks."
             notes.append(Note("version", path, caveat))
     if syntax < _FIRST_WITH_BARE_EXPRESSIONS:
         text = "This tool cannot read the plans and states of Terraform before 0.12. Run `terraform plan` yourself"
@@ -194,7 +193,7 @@ def raise_floors(
 
 
 def _change_of_floor(constraint: str, need: Need) -> str:
-    return f'{title(need.subject)} from "{constraint}" to "{with_floor(constraint, need.version)}"'
+    return f'{subject_name(need.subject)} from "{constraint}" to "{with_floor(constraint, need.version)}"'
 
 
 def _low_floors(setup: Setup, needs: Iterable[Need]) -> Iterator[Note]:
@@ -229,4 +228,4 @@ def _upgrade(setup: Setup, lock: Pin, need: Need) -> str:
     next_major = Need(lock.subject, (need.version[0] + 1,))
     if any(pin.kind == "constraint" and pin.is_behind(next_major) for pin in setup.pins):
         return f"Run {command}."
-    return f'Require "~> {show(need.version)}" to stay within version {need.version[0]}, then run {command}.'
+    return f'Require "~> {version_text(need.version)}" to stay within version {need.version[0]}, then run {command}.'

@@ -24,7 +24,7 @@ from ..document import (
 )
 from ..notes import Note, NoteKind
 from ..rules import RULES
-from ..terraform.versions.constraints import title
+from ..terraform.versions.constraints import subject_name
 from .handover.added_files import IMPORTS
 from .outcome import Concession, Feature, Hold, Migrated, Outcome, PlaceToApply, StateRemoval
 
@@ -147,7 +147,7 @@ class Wording:
 
     def options_for_older(self) -> Text:
         """The options to pass where a version is too old, such as "`--no-exclusive` for the provider"."""
-        engine = " or ".join(map(title, self._outcome.engines))
+        engine = " or ".join(map(subject_name, self._outcome.engines))
         options = {option: need.subject == "aws" for need, option in self._outcome.needs if option}
         return listed(
             f"`{option}` for {'the provider' if is_provider else engine}" for option, is_provider in options.items()
@@ -288,4 +288,4 @@ def _reason_without_place(hold: Hold) -> str:
     """A hold's reason without the path of its pin, so that modules with the same cap are listed together."""
     if not hold.cap:
         return hold.reason
-    return f'it needs {title(hold.cap.subject)} {hold.cap.needs}, but a pin says "{hold.cap.constraint}"'
+    return f'it needs {subject_name(hold.cap.subject)} {hold.cap.needs}, but a pin says "{hold.cap.constraint}"'

@@ -63,12 +63,12 @@ def _write(change_set: ChangeSet) -> None:
                 status = _writable_status(path) if before is not None else None
                 new[path], old[path] = (_stage(path, content, status, temporary) for content in (after, before))
             _require_unchanged(change_set)
-            guards = [folder / INCOMPLETE_NAME for folder in change_set.folders] if len(new) > 1 else []
-            for path in guards:
+            markers = [folder / INCOMPLETE_NAME for folder in change_set.folders] if len(new) > 1 else []
+            for path in markers:
                 new = {path: _stage(path, _INCOMPLETE_TEXT, None, temporary), **new}
                 old[path] = None
             _swap(new, old)
-            for path in guards:
+            for path in markers:
                 path.unlink()
         except OSError as error:
             raise InputError(path, f"cannot be written: {error.strerror}") from None

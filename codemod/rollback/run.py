@@ -14,7 +14,7 @@ from ..rewrite.selection import Selection
 from ..rewrite.versions import raise_floors
 from ..rules import ATTACHMENT_RULE, RULES
 from ..terraform.reading import Codebase, InputError, Module, Search, SourceFile, is_config_file
-from ..terraform.versions.pins import cap
+from ..terraform.versions.pins import capping_pin
 from .history import History
 from .late_reads import report_late_reads, two_steps_note
 from .outcome import Obstacle, Rollback, RollbackOptions
@@ -106,7 +106,9 @@ def _changed_files(
 def _restore(codebase: Codebase, module: ModuleRollback, rollback: Rollback) -> Module:
     """The module with its old constructs and raised floors. Adds its notes and late reads to `rollback`."""
     folder, options = module.today.folder, rollback.options
-    is_old_engine = any(cap(codebase, folder, need) for need in _REMOVED_NEEDS) or module.was_handed_over_by_guards
+    is_old_engine = (
+        any(capping_pin(codebase, folder, need) for need in _REMOVED_NEEDS) or module.was_handed_over_by_guards
+    )
     with_guards = options.handover == "state-rm" or (options.handover == "auto" and is_old_engine)
     result = module.restored(with_guards, keeps_surplus="regrant" in options.allow)
     if any(migration.resources for migration in module.undone):

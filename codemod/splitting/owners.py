@@ -13,7 +13,7 @@ from typing import TypeVar
 from ..expressions import Code, fingerprint
 from ..graphs import reachable
 from ..holds import Held, Risk
-from ..iam.catalog import OLD_ATTACHMENT, Principal, RoleArgument, grant_type
+from ..iam.catalog import OLD_ATTACHMENT, PrincipalKind, RoleArgument, grant_type
 from ..iam.claims import filing_keys, search_keys
 from ..iam.grants import Comparison, Grant, any_grant_to, grants_of, provider_of
 from ..iam.names import IamName, NameTemplate, ResourceName, names_of
@@ -102,7 +102,9 @@ def _place(declaration: Declaration) -> tuple[Path, int]:
 
 
 @remembered
-def _attachments(codebase: Codebase, module: Module, kind: Principal, filed: Hashable) -> dict[Hashable, list[Grant]]:
+def _attachments(
+    codebase: Codebase, module: Module, kind: PrincipalKind, filed: Hashable
+) -> dict[Hashable, list[Grant]]:
     """The grants of the attachments that are filed under one key, by their `_keys`."""
     index = defaultdict(list)
     for block in _filed_attachments(codebase, module, kind).get(filed, ()):
@@ -113,7 +115,7 @@ def _attachments(codebase: Codebase, module: Module, kind: Principal, filed: Has
 
 
 @remembered
-def _filed_attachments(codebase: Codebase, module: Module, kind: Principal) -> dict[Hashable, list[Declaration]]:
+def _filed_attachments(codebase: Codebase, module: Module, kind: PrincipalKind) -> dict[Hashable, list[Declaration]]:
     filed = defaultdict(list)
     for block in (*module.resources(grant_type(kind).name), *module.resources(OLD_ATTACHMENT)):
         for key in filing_keys(module.folder, block):

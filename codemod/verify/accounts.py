@@ -13,14 +13,14 @@ from .model import Attributes, Change, Plan
 _ACCOUNT_IN_ARN = re.compile(r"arn:[\w-]+:[\w-]+:[\w-]*:(\d{12}):")
 
 # An account's ID, or else the name of a provider whose account is not shown. None: it could be any account.
-Scope = str | None
+Account = str | None
 
 
-def is_account_id(scope: Scope) -> bool:
-    return scope is not None and scope.isdigit()
+def is_account_id(account: Account) -> bool:
+    return account is not None and account.isdigit()
 
 
-def may_be_same(one: Scope, other: Scope) -> bool:
+def may_be_same(one: Account, other: Account) -> bool:
     return one == other or not (is_account_id(one) and is_account_id(other))
 
 
@@ -28,8 +28,8 @@ class Accounts:
     def __init__(self, plan: Plan) -> None:
         self._providers = plan.providers
         # Other services' ARNs can be those of something shared from another account, so they come second.
-        certain: dict[Scope, set[str]] = defaultdict(set)
-        likely: dict[Scope, set[str]] = defaultdict(set)
+        certain: dict[Account, set[str]] = defaultdict(set)
+        likely: dict[Account, set[str]] = defaultdict(set)
         for key, provider in plan.providers.items():
             certain[key].update(_accounts_in([provider.role_arn]))
         for change in (*plan.changes, *plan.data_sources):
@@ -41,19 +41,19 @@ class Accounts:
         self._join_equal_providers(plan)
 
         seen = set().union(*certain.values())
-        scopes = {None if provider.repeated else self._scope_of(key) for key, provider in plan.providers.items()}
-        self._only: Scope = None
-        if len(scopes) <= 1 and None not in scopes and len(seen) <= 1:
-            self._only = next(iter(seen or scopes), "aws")
+        accounts = {None if provider.repeated else self._account_with(key) for key, provider in plan.providers.items()}
+        self._only: Account = None
+        if len(accounts) <= 1 and None not in accounts and len(seen) <= 1:
+            self._only = next(iter(seen or accounts), "aws")
 
-    def scope(self, change: Change) -> Scope:
+    def of(self, change: Change) -> Account:
         if self._only:
             return self._only
         own = _own_accounts(change)
-        scope = own[0] if own else self._scope_of(self._credentials(change))
-        if not is_account_id(scope) and change.after:
-            return next(iter(_policy_accounts(change.after)), scope)
-        return scope
+        account = own[0] if own else self._account_with(self._credentials(change))
+        if not is_account_id(account) and change.after:
+            return next(iter(_policy_accounts(change.after)), account)
+        return account
 
     def _join_equal_providers(self, plan: Plan) -> None:
         """Aliases with the same credentials, as for a second region, are in one account."""
@@ -71,7 +71,7 @@ class Accounts:
                 self._same_as.update(dict.fromkeys(keys, keys[0]))
                 self._by_credentials[keys[0]] = accounts
 
-    def _scope_of(self, credentials: str | None) -> Scope:
+    def _account_with(self, credentials: str | None) -> Account:
         credentials = credentials and self._same_as.get(credentials, credentials)
         accounts = self._by_credentials.get(credentials, set())
         return None if credentials is None or len(accounts) > 1 else next(iter(accounts), credentials)

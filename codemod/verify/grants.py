@@ -18,7 +18,7 @@ from ..iam.catalog import (
 from .model import Attributes
 
 Relation = Literal["managed", "inline", "group"]
-Key = tuple[str | None, ...]  # Some fields of a grant, to look it up by
+GrantKey = tuple[str | None, ...]  # Some fields of a grant, to look it up by
 ROLE_ARGUMENT_FOR: dict[Relation, str] = {"inline": INLINE_POLICY.name, "managed": MANAGED_POLICY_ARNS.name}
 SINGLE = {name: type for name, type in GRANT_TYPES.items() if not type.is_exclusive}
 EXCLUSIVE = {name: type for name, type in GRANT_TYPES.items() if type.is_exclusive}
@@ -38,16 +38,16 @@ class ConcreteGrant(NamedTuple):
     document: str | None = None
 
     @property
-    def identity(self) -> Key:
+    def identity(self) -> GrantKey:
         return self.kind, self.principal, self.relation, self.policy
 
     @property
-    def holder(self) -> Key:
+    def holder(self) -> GrantKey:
         """The principal as IAM knows it, which does not tell names apart by case."""
         return self.kind, self.principal and self.principal.lower()
 
     @property
-    def key(self) -> Key:
+    def key(self) -> GrantKey:
         """Like `identity`, and equal for principals whose names differ only in case."""
         return *self.holder, self.relation, self.policy
 
@@ -67,7 +67,7 @@ def _whole_list(type: GrantType, values: Attributes) -> ConcreteGrant:
     return ConcreteGrant(type.principal, name_in(values, type.principal_argument), relation, None)
 
 
-def grants_of(resource_type: str, values: Attributes | None) -> Iterator[ConcreteGrant]:
+def concrete_grants(resource_type: str, values: Attributes | None) -> Iterator[ConcreteGrant]:
     if values is None:
         return
     if type := GRANT_TYPES.get(resource_type):

@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
 from ..iam.catalog import FORCE_DETACH, MANAGED_POLICY, PRINCIPAL_TYPES, ROLE, ROLE_ARGUMENTS
-from .accounts import Scope, is_account_id
-from .grants import GRANTING_TYPES, SINGLE, ConcreteGrant, exclusive_list, grants_of, name_in
+from .accounts import Account, is_account_id
+from .grants import GRANTING_TYPES, SINGLE, ConcreteGrant, concrete_grants, exclusive_list, name_in
 from .live import Live, Presence
 from .model import Attributes, Change, Plan, without_keys, without_last_key
 from .owners import abandoned_grants
@@ -83,7 +83,7 @@ def verify_plan(plan: Plan, allow: Sequence[str] = (), missing: Iterable[str] = 
     findings = [*_plan_findings(plan), *(finding for judge in judges for finding in judge.findings())]
     for change, grant in abandoned_grants(plan, live):
         reason = "is forgotten, and no resource takes this grant over: it stays until you take it away by hand"
-        finding = _finding_about(grant, "change", change, live.accounts.scope(change), reason)
+        finding = _finding_about(grant, "change", change, live.accounts.of(change), reason)
         findings.append(finding._replace(may_be_meant=True))
 
     secrets = Secrets(plan)
@@ -128,7 +128,7 @@ class _Judge:
     """Judges the change to one resource. Calling `findings` sets the two flags that `Verification` lists."""
 
     def __init__(self, live: Live, change: Change) -> None:
-        self._live, self.change, self._scope = live, change, live.accounts.scope(change)
+        self._live, self.change, self._account = live, change, live.accounts.of(change)
         self.is_unrefreshed = self.is_unjudged = False
 
     def findings(self) -> list[PlanFinding]:
@@ -152,10 +152,10 @@ class _Judge:
 
     def _of_granting_resource(self) -> Iterator[PlanFinding]:
         change = self.change
-        old = list(grants_of(change.type, change.before))
-        new = list(grants_of(change.type, change.after))
+        old = list(concrete_grants(change.type, change.before))
+        new = list(concrete_grants(change.type, change.after))
         exclusive = exclusive_list(change.type, change.after or change.before)
-        owner = _owner(change, self._scope)
+        owner = _owner(change, self._account)
 
         if fate := _fate(change):
             # Destroying an exclusive resource only ends its watch.
@@ -190,14 +190,14 @@ class _Judge:
 
     def _of_new_exclusive(self, whole_list: ConcreteGrant, listed: list[ConcreteGrant]) -> Iterator[PlanFinding]:
         """Judge a new exclusive resource, which revokes whatever its principal holds and it does not list."""
-        held = self._live.held_by(self._scope, whole_list)
+        held = self._live.held_by(self._account, whole_list)
         yield from self._dropped(held, listed, "does not list it, and revokes it when created")
-        if not self._live.lists_all(self._scope, whole_list):
+        if not self._live.lists_all(self._account, whole_list):
             name = whole_list.principal
             reason = (
                 "revokes what it does not list, and the plan does not show what that is" if name else _UNKNOWN_VALUE
             )
-            principal = _principal(whole_list.kind, name, self._scope)
+            principal = _principal(whole_list.kind, name, self._account)
             yield PlanFinding("unknown", self.change.address, reason, principal, lacks_evidence=name is not None)
 
     def _of_write(self, grant: ConcreteGrant, presence: Presence, document: str | None) -> Iterator[PlanFinding]:
@@ -236,7 +236,7 @@ class _Judge:
         else:
             return []
         holders = self._live.holders_of(before.text("arn"))
-        findings = [_finding_about(grant, effect, self.change, scope, reason) for scope, grant in holders]
+        findings = [_finding_about(grant, effect, self.change, account, reason) for account, grant in holders]
         return findings or [PlanFinding(effect, self.change.address, reason)]
 
     def _dropped(self, old: Iterable[ConcreteGrant], new: list[ConcreteGrant], reason: str) -> Iterator[PlanFinding]:
@@ -248,7 +248,7 @@ class _Judge:
                 yield self._about(grant, "revoke", reason)
 
     def _about(self, grant: ConcreteGrant, effect: Effect, reason: str) -> PlanFinding:
-        return _finding_about(grant, effect, self.change, self._scope, reason)
+        return _finding_about(grant, effect, self.change, self._account, reason)
 
 
 def _unjudged_part(change: Change) -> str:
@@ -274,19 +274,19 @@ def _fate(change: Change) -> str:
     return ""
 
 
-def _owner(change: Change, scope: Scope) -> Principal | None:
+def _owner(change: Change, account: Account) -> Principal | None:
     """The principal that the resource is, if it is one."""
     values = change.before or change.after
     kind = PRINCIPAL_TYPES.get(change.type)
-    return _principal(kind, name_in(values, "name"), scope) if kind and values else None
+    return _principal(kind, name_in(values, "name"), account) if kind and values else None
 
 
-def _principal(kind: str, name: str | None, scope: Scope) -> Principal:
-    return Principal(kind, name, scope if is_account_id(scope) else None)
+def _principal(kind: str, name: str | None, account: Account) -> Principal:
+    return Principal(kind, name, account if is_account_id(account) else None)
 
 
-def _finding_about(grant: ConcreteGrant, effect: Effect, change: Change, scope: Scope, reason: str) -> PlanFinding:
-    principal = _principal(grant.kind, grant.principal, scope)
+def _finding_about(grant: ConcreteGrant, effect: Effect, change: Change, account: Account, reason: str) -> PlanFinding:
+    principal = _principal(grant.kind, grant.principal, account)
     return PlanFinding(effect, change.address, reason, principal, grant.relation, grant.policy)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..iam.catalog import MANAGED_POLICY_ARNS, OLD_ATTACHMENT, ROLE
 from .accounts import Accounts, may_be_same
-from .grants import ROLE_ARGUMENT_FOR, SINGLE, ConcreteGrant, Key, exclusive_list, grants_of, name_in
+from .grants import ROLE_ARGUMENT_FOR, SINGLE, ConcreteGrant, GrantKey, concrete_grants, exclusive_list, name_in
 from .live import Live, Presence
 from .model import Attributes, Change, Plan
 
@@ -15,16 +15,16 @@ class Owners:
 
     def __init__(self, plan: Plan, accounts: Accounts) -> None:
         self._accounts = accounts
-        self._owners: dict[Key, list[Change]] = defaultdict(list)
+        self._owners: dict[GrantKey, list[Change]] = defaultdict(list)
         for change in plan.changes:
             for grant in _claimed_by(change):
                 self._owners[grant.key].append(change)
 
     def that_name(self, grant: ConcreteGrant, old_owner: Change) -> list[Change]:
         """The owners whose code names this grant. Without a policy, those that own all of the principal's policies."""
-        scope = self._accounts.scope(old_owner)
+        account = self._accounts.of(old_owner)
         owners = self._owners.get(grant.key, ())
-        return [owner for owner in owners if may_be_same(scope, self._accounts.scope(owner))]
+        return [owner for owner in owners if may_be_same(account, self._accounts.of(owner))]
 
     def that_may_own(self, grant: ConcreteGrant, old_owner: Change) -> list[Change]:
         """Like `that_name`, and also the owners with an unknown value or of all of the principal's policies."""
@@ -48,7 +48,7 @@ def abandoned_grants(plan: Plan, live: Live) -> Iterator[tuple[Change, ConcreteG
     owners = Owners(plan, live.accounts)
     for change in forgotten:
         for grant in managed_by(change):
-            is_boundary = live.boundary_of(live.accounts.scope(change), grant) == grant.policy
+            is_boundary = live.boundary_of(live.accounts.of(change), grant) == grant.policy
             is_gone = live.find(change, grant)[0] is Presence.ABSENT
             if not is_boundary and not is_gone and not owners.that_may_own(grant, change):
                 yield change, grant
@@ -56,7 +56,7 @@ def abandoned_grants(plan: Plan, live: Live) -> Iterator[tuple[Change, ConcreteG
 
 def managed_by(change: Change) -> list[ConcreteGrant]:
     """The grants in a resource's state before the refresh, which adds other holders of an old attachment's policy."""
-    return list(grants_of(change.type, change.before_refresh or change.before))
+    return list(concrete_grants(change.type, change.before_refresh or change.before))
 
 
 def _claimed_by(change: Change) -> Iterator[ConcreteGrant]:
@@ -68,9 +68,9 @@ def _claimed_by(change: Change) -> Iterator[ConcreteGrant]:
     elif whole_list := exclusive_list(change.type, change.after):
         yield whole_list
         if whole_list.relation != "inline":  # A list of names has no documents, so it cannot grant.
-            yield from grants_of(change.type, change.after)
+            yield from concrete_grants(change.type, change.after)
     else:
-        yield from grants_of(change.type, change.after)
+        yield from concrete_grants(change.type, change.after)
 
 
 def _claimed_by_role(role: Change, after: Attributes) -> Iterator[ConcreteGrant]:
@@ -78,7 +78,7 @@ def _claimed_by_role(role: Change, after: Attributes) -> Iterator[ConcreteGrant]
     if not (name := name_in(after, "name")):
         return
     if role.configured:
-        listed = [grant._replace(principal=name) for grant in grants_of(ROLE, role.configured) if grant.policy]
+        listed = [grant._replace(principal=name) for grant in concrete_grants(ROLE, role.configured) if grant.policy]
         yield from listed
         owns_all = [
             relation for relation, key in ROLE_ARGUMENT_FOR.items() if role.configured.known.get(key) is not None

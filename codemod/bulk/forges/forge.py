@@ -7,7 +7,7 @@ from typing import ClassVar
 from urllib.parse import quote, urlsplit
 
 from ..credentials import Credentials, origin, read_token
-from ..model import BulkError, NewPullRequest, PullRequest, Readiness, RemoteRepository, names_missing_from
+from ..model import BulkError, Mergeability, NewPullRequest, PullRequest, RemoteRepository, names_missing_from
 from ..pacing import Pacer, WriteLimit
 from .api import Api, Json, Refused
 
@@ -84,7 +84,7 @@ class Forge(ABC):
         return [name for name in left_out if self.request_reviews(repository, pull, [name])]
 
     @abstractmethod
-    def readiness(self, repository: RemoteRepository, pull: PullRequest) -> Readiness: ...
+    def mergeability(self, repository: RemoteRepository, pull: PullRequest) -> Mergeability: ...
 
     @abstractmethod
     def repository(self, name: str) -> RemoteRepository: ...

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from urllib.parse import quote
 
-from ..model import Checks, PullRequest, Readiness, RemoteRepository
+from ..model import Checks, Mergeability, PullRequest, RemoteRepository
 from .api import Json, Refused
 from .forge import Forge, segment
 
@@ -46,7 +46,7 @@ class GitHubStyle(Forge):
 
         return [name for name in reviewers if not has_reviewed(name)]
 
-    def readiness(self, repository: RemoteRepository, pull: PullRequest) -> Readiness:
+    def mergeability(self, repository: RemoteRepository, pull: PullRequest) -> Mergeability:
         data = self.api.get(self._pull_path(repository, pull))
         commit_path = f"{self._path(repository)}/commits/{segment(data['head']['sha'])}"
         found: set[Checks] = {"none"}
@@ -55,7 +55,7 @@ class GitHubStyle(Forge):
                 found.update(ask(commit_path))
             except Refused:  # A token may lack the permission to read them.
                 found.add("unknown")
-        return Readiness(min(found, key=_WORST_FIRST.index), self._conflicts(data))
+        return Mergeability(min(found, key=_WORST_FIRST.index), self._conflicts(data))
 
     def _commit_status(self, commit_path: str) -> Iterator[Checks]:
         combined = self.api.get(f"{commit_path}/status")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from ..credentials import GITLAB_VARIABLES
-from ..model import Checks, NewPullRequest, PullRequest, PullState, Readiness, RemoteRepository
+from ..model import Checks, Mergeability, NewPullRequest, PullRequest, PullState, RemoteRepository
 from ..pacing import Pacer
 from .api import Json
 from .forge import Forge, segment, server_url
@@ -56,7 +56,7 @@ class GitLab(Forge):
         edited = self._edit(repository, pull, reviewer_ids=list(dict.fromkeys([*present, *wanted])))
         return self._pull_request(edited).reviewers
 
-    def readiness(self, repository: RemoteRepository, pull: PullRequest) -> Readiness:
+    def mergeability(self, repository: RemoteRepository, pull: PullRequest) -> Mergeability:
         data = self.api.get(self._pull_path(repository, pull))
         checks: Checks = "none" if "head_pipeline" in data else "unknown"  # It is left out if the token may not see it.
         if pipeline := data.get("head_pipeline"):
@@ -64,8 +64,8 @@ class GitLab(Forge):
         # `has_conflicts` is also false until GitLab has checked, and the detailed status names one obstacle only.
         status = data.get("detailed_merge_status")
         if data["has_conflicts"] or status == "conflict":
-            return Readiness(checks, conflicts=True)
-        return Readiness(checks, conflicts=False if status == "mergeable" else None)
+            return Mergeability(checks, conflicts=True)
+        return Mergeability(checks, conflicts=False if status == "mergeable" else None)
 
     def _user_ids(self, name: str) -> list[int]:
         """One ID, or none if there is no such user."""

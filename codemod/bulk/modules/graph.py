@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from ...audit.model import Finding, Risk, UnreadModule, worst_of
+from ...audit.model import Finding, RiskLevel, UnreadModule, worst_of
 from ...graphs import reachable
 from ...rewrite.options import Options
 from ...rewrite.outcome import Outcome
@@ -13,7 +13,7 @@ from ..clone import Clone
 from ..model import AwaitedModule, CutShort, RemoteRepository
 from ..session import Session
 from .inventory import FolderSummary, Inventory, ReadRefs, RemoteCall, VersionCap, read_at_refs, take_inventory
-from .sources import ModuleAtRef, Ref, RegistryVersion, SourceIndex, releases_after, shown
+from .sources import ModuleAtRef, Ref, RegistryVersion, SourceIndex, releases_after, with_placeholders
 
 
 class Caller(NamedTuple):
@@ -64,11 +64,15 @@ class ModuleGraph:
         for call in self._calls_from(repository.name):
             module = call.module
             if reason := self._why_awaited(module):
-                folder, ref, release = shown(module.folder), self._ref_name(module), self._first_releases.get(module)
+                folder, ref, release = (
+                    with_placeholders(module.folder),
+                    self._ref_name(module),
+                    self._first_releases.get(module),
+                )
                 awaited.append(AwaitedModule(call.path, call.line, module.repository, folder, ref, reason, release))
         return list(dict.fromkeys(awaited))
 
-    def awaited_risk(self, repository: RemoteRepository) -> Risk | None:
+    def awaited_risk(self, repository: RemoteRepository) -> RiskLevel | None:
         """The worst risk of the old constructs that the repository gets through its modules."""
         return worst_of(folder.risk for folder in self._folders_called_from(repository.name))
 
@@ -228,8 +232,8 @@ class ModuleGraph:
         inventory = self._at_ref[module.repository, module.ref]
         branch, tag = (inventory.branch, inventory.tag) if isinstance(inventory, Inventory) else (None, None)
         if isinstance(module.ref, RegistryVersion):
-            return tag or shown(module.ref.constraint) or "any version"
-        return shown(module.ref or branch or "HEAD")
+            return tag or with_placeholders(module.ref.constraint) or "any version"
+        return with_placeholders(module.ref or branch or "HEAD")
 
 
 def _most_called_first(callers: Mapping[tuple[str, str], set[str]]) -> list[UnreadModule]:

@@ -15,7 +15,7 @@ from urllib.parse import quote
 
 from ... import hcl
 from ...audit.findings import AuditRun
-from ...audit.model import Finding, Risk, worst_of
+from ...audit.model import Finding, RiskLevel, worst_of
 from ...document import relative
 from ...rewrite.options import Options
 from ...rewrite.outcome import Outcome
@@ -25,7 +25,7 @@ from ...terraform.reading import STACK_FILE, UNIT_FILE, Codebase, InputError, Mo
 from ...terraform.reading.constants import UNKNOWN, Evaluation, ModuleContext, Term
 from ...terraform.reading.terragrunt.unit import StatedSource
 from ...terraform.versions.constraints import Need
-from ...terraform.versions.pins import cap
+from ...terraform.versions.pins import capping_pin
 from ..clone import Clone
 from ..model import BulkError, path_in_git
 from .sources import (
@@ -63,7 +63,7 @@ class FolderSummary:
     """What is known of one folder of Terraform code."""
 
     has_old_constructs: bool = False
-    risk: Risk | None = None  # The worst of its old constructs, if it was audited
+    risk: RiskLevel | None = None  # The worst of its old constructs, if it was audited
     is_unreadable: bool = False
     needs: set[Need] | None = None  # what its migrated code needs; None if the migration does not change it
     local_calls: list[str] = field(default_factory=list)
@@ -174,7 +174,7 @@ class _Reader:
     def _caps(self, folder: Path) -> tuple[VersionCap, ...]:
         wanted = sorted({need for rule in RULES for need in rule.needs})
         try:
-            pins = [(need, cap(self._codebase, folder, need)) for need in wanted]
+            pins = [(need, capping_pin(self._codebase, folder, need)) for need in wanted]
         except InputError:
             return ()
         return tuple(VersionCap(need, path_in_git(pin.path, self._root), pin.text) for need, pin in pins if pin)

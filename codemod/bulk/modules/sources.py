@@ -112,7 +112,7 @@ class SourceIndex:
     def unread(self, source: str) -> UnreadSource:
         """A source that names no selected repository, without its folder and secrets, and how to have it read."""
         package = re.split("(?<![:/])//", without_secrets(source.strip()))[0]
-        return UnreadSource(shown(package), self._how_to_select(package))
+        return UnreadSource(with_placeholders(package), self._how_to_select(package))
 
     def _how_to_select(self, package: str) -> str:
         if UNKNOWN in package:
@@ -141,7 +141,7 @@ class SourceIndex:
         return None
 
 
-def shown(text: str) -> str:
+def with_placeholders(text: str) -> str:
     """A part of a source, with `${...}` for each value that only a run can tell."""
     return text.replace(UNKNOWN, "${...}")
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, NoReturn
 import click
 
 from ...audit.findings import audit_paths
-from ...audit.model import Audit, Risk
+from ...audit.model import Audit, RiskLevel
 from ...rewrite.options import Options
 from ..options.common import exclude_option, option_group, paths_argument
 from ..options.migration import rewrite_options
@@ -19,7 +19,7 @@ class AuditOutput(NamedTuple):
 
     format: str
     summary_only: bool
-    fail_on: Risk | Literal["never"]
+    fail_on: RiskLevel | Literal["never"]
 
     def show_and_exit(self, audit: Audit) -> NoReturn:
         print_audit(audit, self.format, self.summary_only)
@@ -28,7 +28,7 @@ class AuditOutput(NamedTuple):
         sys.exit(1 if self.fail_on != "never" and audit.reaches(self.fail_on) else 0)
 
 
-def _output(format: str, summary_only: bool, fail_on: Risk | Literal["never"]) -> AuditOutput:
+def _output(format: str, summary_only: bool, fail_on: RiskLevel | Literal["never"]) -> AuditOutput:
     if summary_only and format == "sarif":
         raise click.UsageError("--format sarif has no summary.")
     return AuditOutput(format, summary_only, fail_on)

@@ -83,14 +83,14 @@ def with_each_plan(files: Sequence[PlanFile], engine: str | None, use: Callable[
         results = list(map(attempt, files) if waits_for_input or len(files) == 1 else pool.map(attempt, files))
     for file, result in zip(files, results, strict=True):
         if isinstance(result, PlanError):
-            complain(str(file.path), str(result))
+            _complain(str(file.path), str(result))
     return results
 
 
-def complain(name: str, why: str) -> None:
+def _complain(name: str, why: str) -> None:
     echo(printable(f"Error: {'standard input' if name == STANDARD_INPUT else name}: {why}"), err=True)
 
 
 def refuse(name: str, why: str) -> NoReturn:
-    complain(name, why)
+    _complain(name, why)
     sys.exit(2)

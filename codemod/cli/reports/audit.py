@@ -9,7 +9,7 @@ from typing import NamedTuple
 import click
 
 from ... import markdown
-from ...audit.model import CAUSES, RISKS, Audit, Finding, Place, Repository, Risk, UnreadModule
+from ...audit.model import CAUSES, RISK_LEVELS, Audit, Finding, Place, Repository, RiskLevel, UnreadModule
 from ...document import (
     Alert,
     Block,
@@ -38,7 +38,7 @@ from .common import JSON_VERSION, failure_lines, json_text
 from .rewrite import cap_json, failure_json, package_json
 from .sarif import audit_sarif
 
-RISK_COLOURS: dict[Risk, Colour] = {"high": "red", "medium": "yellow", "low": "cyan"}
+RISK_COLOURS: dict[RiskLevel, Colour] = {"high": "red", "medium": "yellow", "low": "cyan"}
 # The cells of a bar, one for each risk. In a terminal they differ in shape too, so that a log needs no colour.
 _BLOCKS, _ASCII_BLOCKS, _SQUARES = "█▒░", "#=-", "🟥🟨🟦"
 _BAR_WIDTH = 12
@@ -57,14 +57,14 @@ class _Tally(NamedTuple):
     """How many constructs the whole audit, one repository or one folder has, by risk."""
 
     name: str
-    by_risk: dict[Risk, int]
+    by_risk: dict[RiskLevel, int]
     automatic: int
 
     @staticmethod
     def of(name: str, findings: Sequence[Finding]) -> "_Tally":
         counts = Counter(finding.risk for finding in findings)
         automatic = sum(finding.state == "automatic" for finding in findings)
-        return _Tally(name, {risk: counts[risk] for risk in RISKS}, automatic)
+        return _Tally(name, {risk: counts[risk] for risk in RISK_LEVELS}, automatic)
 
     @property
     def total(self) -> int:
@@ -195,18 +195,18 @@ def _bars(audit: Audit) -> Block:
         name = "this folder" if is_one and tally.name == "." else Name(tally.name)
         rows.append([name, bar, *(count or "" for count in tally.by_risk.values()), tally.automatic])
     if rest := tallies[len(shown) :]:
-        counts = (sum(tally.by_risk[risk] for tally in rest) or "" for risk in RISKS)
+        counts = (sum(tally.by_risk[risk] for tally in rest) or "" for risk in RISK_LEVELS)
         rows.append([f"{len(rest)} more folders", "", *counts, sum(tally.automatic for tally in rest)])
     return Table(["Folder" if is_one else "Repository", "", "High", "Medium", "Low", "Automatic"], rows)
 
 
-def _cells(risk: Risk, count: int) -> Text:
+def _cells(risk: RiskLevel, count: int) -> Text:
     blocks = _BLOCKS if (sys.stdout.encoding or "").lower().startswith("utf") else _ASCII_BLOCKS
-    position = RISKS.index(risk)
+    position = RISK_LEVELS.index(risk)
     return Either(Strong(blocks[position] * count, RISK_COLOURS[risk]), _SQUARES[position] * count)
 
 
-def _findings(risk: Risk, findings: Sequence[Finding]) -> Section:
+def _findings(risk: RiskLevel, findings: Sequence[Finding]) -> Section:
     """The section for one risk. Its constructs are grouped by reason, except that low risks get one line each."""
     heading = Either(Strong(f"{risk.capitalize()} risk", RISK_COLOURS[risk]), f"{risk.capitalize()} risk")
     if risk == "low":

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ... import markdown
-from ...audit.model import RISKS, UnreadModule
+from ...audit.model import RISK_LEVELS, UnreadModule
 from ...bulk.model import Progress, Result, Stage
 from ...document import (
     Alert,
@@ -121,7 +121,7 @@ def _urgency(result: Result) -> tuple[int, bool, int]:
     """Sorts by risk, with unread code as high. Within a risk, what is stuck comes first, then the longest open."""
     progress = _progress(result)
     risk = progress.risk or ("high" if progress.stage == "unread" else None)
-    return RISKS.index(risk) if risk else len(RISKS), not result.needs_a_person, -(progress.days_open or 0)
+    return RISK_LEVELS.index(risk) if risk else len(RISK_LEVELS), not result.needs_a_person, -(progress.days_open or 0)
 
 
 def _line(result: Result) -> Text:

@@ -23,7 +23,7 @@ from ...holds import DOWNLOAD_REMEDY, Cap
 from ...rewrite.outcome import Failure, FileChange, Migrated, Outcome, PlaceToApply
 from ...rewrite.wording import Wording, construct_name, grouped_by
 from ...terraform.module_sources import Package
-from ...terraform.versions.constraints import show
+from ...terraform.versions.constraints import version_text
 from .common import JSON_VERSION, json_text
 
 _GOING_BACK = "To undo it after an apply, use `tfmigrate-iam rollback`: a plain revert would revoke the grants."
@@ -155,7 +155,7 @@ def outcome_json(outcome: Outcome, base: Path, written: bool) -> str:
             ],
             "to_apply": to_apply_json(outcome.to_apply, base),
             "needs": [
-                {"subject": need.subject, "version": show(need.version), "option": option}
+                {"subject": need.subject, "version": version_text(need.version), "option": option}
                 for need, option in outcome.needs
             ],
             "concessions": [

@@ -7,7 +7,7 @@ from ...iam.own_blocks import OUTPUT_PREFIX
 from ...notes import Note
 from ...terraform.reading import Codebase, InputError, Search, SourceFile
 from ..options import Options
-from ..outcome import ChangeSet, Failure, FileChange, Outcome, joined
+from ..outcome import ChangeSet, Failure, FileChange, Outcome, merged_where_files_overlap
 from ..selection import Selection
 from .added_files import OUTPUTS, TEMPORARY_FILES, without_temporary_blocks
 
@@ -38,7 +38,7 @@ def clean_up(paths: Sequence[Path], options: Options) -> Outcome:
                 change_sets.append(_deleting_outputs(codebase, path, deletions))
             except InputError as error:
                 outcome.failures.append(Failure(*error.args))
-        outcome.change_sets += joined(change_sets)
+        outcome.change_sets += merged_where_files_overlap(change_sets)
     return outcome
 
 

@@ -37,7 +37,7 @@ ChangesByFolder = Mapping[Path, Mapping[Path, FileChange]]  # By folder, then by
 _REMOVED_COMMENT = "Forgets an old resource that was moved out of the module."
 
 
-class HandOver(NamedTuple):
+class RootImport(NamedTuple):
     """One migration that roots import on behalf of its module."""
 
     grants: tuple[Identity, ...]
@@ -50,8 +50,8 @@ class HandOver(NamedTuple):
         return {folder for route in self.routes for folder in (route.place, *route.modules)}
 
 
-def hand_over(
-    codebase: Codebase, selection: Selection, earlier: ChangesByFolder, hand_overs: Sequence[HandOver]
+def import_from_roots(
+    codebase: Codebase, selection: Selection, earlier: ChangesByFolder, root_imports: Sequence[RootImport]
 ) -> ChangeSet:
     """The outputs and the import, `moved` and `removed` blocks with which roots import for their modules.
 
@@ -59,10 +59,10 @@ def hand_over(
     """
     drafts = _Drafts(codebase, selection, earlier)
     edits = _RootEdits(codebase, drafts)
-    for handed in hand_overs:
-        edits.add(handed)
+    for root_import in root_imports:
+        edits.add(root_import)
     notes = edits.finish()
-    folders = sorted({folder for handed in hand_overs for folder in handed.folders})
+    folders = sorted({folder for root_import in root_imports for folder in root_import.folders})
     read = [(file.path, crc32(hcl.encode(file.text))) for folder in folders for file in codebase.files(folder)]
     return ChangeSet(tuple(folders), tuple(drafts.changes), notes=tuple(notes), read=tuple(read))
 
@@ -134,14 +134,14 @@ class _RootEdits:
         self._to_forget: dict[Path, dict[str, list[str]]] = defaultdict(dict)  # The targets by top module and call
         self._needs: dict[Path, set[Need]] = defaultdict(set)
 
-    def add(self, hand_over: HandOver) -> None:
-        calls = _calls_for_all_routes(hand_over.routes)
-        for route in hand_over.routes:
+    def add(self, root_import: RootImport) -> None:
+        calls = _calls_for_all_routes(root_import.routes)
+        for route in root_import.routes:
             self._needs[route.modules[0]].update(IMPORTS_NEED)
-            self._imports[route.place] += [self._import(route, grant, calls) for grant in hand_over.grants]
-            if hand_over.forgotten and route.is_awaited and route.calls:
-                self._needs[route.modules[0]].update(hand_over.needs)
-                self._imports[route.place] += self._moves(route, hand_over.forgotten)
+            self._imports[route.place] += [self._import(route, grant, calls) for grant in root_import.grants]
+            if root_import.forgotten and route.is_awaited and route.calls:
+                self._needs[route.modules[0]].update(root_import.needs)
+                self._imports[route.place] += self._moves(route, root_import.forgotten)
 
     def _import(self, route: ImportRoute, grant: Identity, shared: dict[tuple[Path, str], CallInstances]) -> str:
         """The root's import block for a grant. Also adds the outputs that pass its IDs up the route."""

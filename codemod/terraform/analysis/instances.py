@@ -20,7 +20,7 @@ from ..reading import Codebase, Declaration, MetaArgument, Module, ModuleCall
 from ..reading.constants import Evaluation, ModuleContext, NotShown, Term
 from .tracing import Input, Scope, ScopedValue, origins
 
-Key = int | str
+InstanceKey = int | str
 MOST_INSTANCES = 500  # On one route. Each may cost a line or a block of code.
 _MOST_LOCALS = 8  # How many locals deep a condition is followed
 
@@ -77,7 +77,7 @@ def _is_zero_or_one(node: hcl.Expression) -> bool:
     return node.code in ("0", "1")
 
 
-def runs_over(block: Declaration, other: Declaration) -> bool:
+def _runs_over(block: Declaration, other: Declaration) -> bool:
     """Whether `block` has `for_each = OTHER` or `count = length(OTHER)`, and so the same keys."""
     own = repetition_of(block)
     is_alike = own.argument is not None and own.argument == other.meta_argument
@@ -90,7 +90,7 @@ def accompanies(block: Declaration, other: Declaration) -> bool:
     if own.argument is None:
         return not theirs.is_many
     is_alike = own.argument == theirs.argument and fingerprint(own.code.tree) == fingerprint(theirs.code.tree)
-    return is_alike or runs_over(block, other)
+    return is_alike or _runs_over(block, other)
 
 
 class CallInstances(NamedTuple):
@@ -98,7 +98,7 @@ class CallInstances(NamedTuple):
 
     address: str
     meta_argument: MetaArgument | None
-    keys: tuple[Key, ...]  # With `count` or `for_each`: every key that an instance can have
+    keys: tuple[InstanceKey, ...]  # With `count` or `for_each`: every key that an instance can have
     is_certain: bool  # Otherwise a condition decides which of the instances exist.
 
     @property
@@ -114,7 +114,7 @@ def instances_of(module: Module, block: Declaration, calls: tuple[ModuleCall, ..
     if argument in (None, "enabled"):
         return CallInstances(block.address, argument, (), is_certain=argument is None)
     evaluation, term = Evaluation(), Term(code.tree, ModuleContext(module, calls))
-    keys: list[Key] = []
+    keys: list[InstanceKey] = []
     try:
         if argument == "count":
             keys += range(min(evaluation.greatest(term), MOST_INSTANCES + 1))

@@ -210,12 +210,12 @@ class _Tracer:
     def follow(self, node: hcl.Expression, path: ValuePath, scope: Scope | None = None) -> tuple[Source, ...]:
         return trace(self.codebase, ScopedValue(node, scope or self.scope, path))
 
-    def control(self, node: hcl.Expression, path: ValuePath = (), scope: Scope | None = None) -> Decider:
+    def decider(self, node: hcl.Expression, path: ValuePath = (), scope: Scope | None = None) -> Decider:
         return Decider(ScopedValue(node, scope or self.scope, path))
 
     def expression(self, node: hcl.Expression) -> Iterator[Source]:
         if isinstance(node, hcl.Conditional):
-            yield self.control(node.condition)
+            yield self.decider(node.condition)
             for holds, arm in ((True, node.if_true), (False, node.if_false)):
                 blanks = frozenset() if self.path else excluded_blank(node.condition, holds, arm)
                 yield from _without(blanks, self.follow(arm, self.path))
@@ -253,13 +253,13 @@ class _Tracer:
                     yield from self.follow(entry.value, rest)
         else:
             inner = self.scope.looping(node.key_name, node.value_name, node.collection)
-            yield self.control(node.collection, (KEYS,))
+            yield self.decider(node.collection, (KEYS,))
             if node.condition:
-                yield self.control(node.condition, (), inner)
+                yield self.decider(node.condition, (), inner)
             if step == KEYS:
                 yield from self.follow(node.key, (), inner) if node.key else ()
             elif node.groups and rest[:1] == (KEYS,):
-                yield self.control(node, (KEYS,))
+                yield self.decider(node, (KEYS,))
             else:
                 blanks = excluded_blank(node.condition, True, node.value) if node.condition else frozenset()
                 yield from _without(blanks, self.follow(node.value, rest[1:] if node.groups else rest, inner))
@@ -271,13 +271,13 @@ class _Tracer:
                 blanks = {NULL, EMPTY} if name == "coalesce" and not path else set()
                 yield from _without(frozenset(blanks), self.follow(argument, path))
                 if name == "try" and argument is not arguments[-1]:
-                    yield self.control(argument)  # `try` is unknown if any part of its argument is.
+                    yield self.decider(argument)  # `try` is unknown if any part of its argument is.
         elif name in ("lookup", "element", "one") and arguments:
             key = text_of(arguments[1]) if name == "lookup" and len(arguments) > 1 else None
             yield from self.follow(arguments[0], (key or ANY, *path))
             if name == "one" and not path:
                 yield ScopedValue(node, self.scope)  # It may be null.
-            yield from map(self.control, arguments[1:2])
+            yield from map(self.decider, arguments[1:2])
             yield from (source for default in arguments[2:] for source in self.follow(default, path))
         elif not path or not arguments:
             yield ScopedValue(node, self.scope, path)
@@ -286,13 +286,13 @@ class _Tracer:
                 path = (ANY, *path[1:])  # The elements may have moved.
             for argument in arguments:
                 if node.expands and argument is arguments[-1]:
-                    yield self.control(argument, (KEYS,))
+                    yield self.decider(argument, (KEYS,))
                     yield from self.follow(argument, (ANY, *path))
                 else:
                     yield from self.follow(argument, path)
         elif name in _FEWER_ELEMENTS:
             for argument in arguments:
-                yield self.control(argument)
+                yield self.decider(argument)
                 blanks = {NULL, EMPTY} if name == "compact" or path[0] == KEYS else set()
                 yield from _without(frozenset(blanks), self.follow(argument, (ANY, *path[1:])))
         elif name == "keys":
@@ -303,8 +303,8 @@ class _Tracer:
             yield ScopedValue(node, self.scope, path)
 
     def flattened(self, lists: hcl.Expression) -> Iterator[Source]:
-        yield self.control(lists, (KEYS,))
-        yield self.control(lists, (ANY, KEYS))
+        yield self.decider(lists, (KEYS,))
+        yield self.decider(lists, (ANY, KEYS))
         if self.path[0] != KEYS:
             # An element may be a list or not, so look at both depths.
             yield from self.follow(lists, (ANY, *self.path[1:]))
@@ -320,7 +320,7 @@ class _Tracer:
         if path is None:
             yield ScopedValue(node, self.scope)
             return
-        yield from (self.control(s.key) for s in steps if isinstance(s, hcl.Index) and step_name(s) is None)
+        yield from (self.decider(s.key) for s in steps if isinstance(s, hcl.Index) and step_name(s) is None)
         if reference:
             yield from self.referent(reference.address, path)
         elif root:

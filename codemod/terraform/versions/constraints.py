@@ -18,7 +18,7 @@ def floor_of(constraint: str) -> Version:
     return max((_padded(version) for operator, version in clauses if operator in ("=", ">=", ">", "~>")), default=())
 
 
-def show(version: Version) -> str:
+def version_text(version: Version) -> str:
     return ".".join(map(str, version))
 
 
@@ -44,7 +44,7 @@ def with_floor(constraint: str, needed: Version) -> str:
         if match is kept:
             prefix = match[0][: match.start("version") - match.start()]
             digits = _padded(needed)[: max(len(version), len(needed))]
-            texts.append((prefix.replace(">", ">=") if operator == ">" else prefix) + show(digits))
+            texts.append((prefix.replace(">", ">=") if operator == ">" else prefix) + version_text(digits))
         elif match not in floors and (operator != "!=" or _padded(version) >= _padded(needed)):
             texts.append(match[0].strip())
     return ("," if "," in constraint and ", " not in constraint else ", ").join(texts)
@@ -73,7 +73,7 @@ EITHER_ENGINE = "either engine"  # The subject of a pin that binds whichever of 
 NEWEST_TERRAFORM_NEEDED = (1, 7)  # No code that we write needs more, so a pin that admits this caps nothing.
 
 
-def title(subject: str) -> str:
+def subject_name(subject: str) -> str:
     return subject if subject in (TERRAFORM, OPENTOFU) else f"the {subject} provider"
 
 
@@ -84,7 +84,7 @@ class Need(NamedTuple):
     version: Version
 
     def __str__(self) -> str:
-        return f"{title(self.subject)} {show(self.version)}"
+        return f"{subject_name(self.subject)} {version_text(self.version)}"
 
 
 class Pin(NamedTuple):

@@ -27,7 +27,7 @@ def program_of(ways: Sequence[Setup]) -> str:
 
 
 @remembered
-def cap(codebase: Codebase, folder: Path, need: Need) -> Pin | None:
+def capping_pin(codebase: Codebase, folder: Path, need: Need) -> Pin | None:
     """The pin that keeps a module from running with the needed version, or None. One in its own folder is preferred."""
     pins = (pin for setup in setups(codebase, folder) if not setup.is_example for pin in setup.pins)
     caps = [pin for pin in pins if pin.caps(need)]

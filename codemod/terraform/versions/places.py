@@ -14,7 +14,7 @@ from .selections import (
     first_line,
     image_pins,
     read_text,
-    selection,
+    selected_pin,
     string,
     table,
     tables,
@@ -30,20 +30,20 @@ _ELSEWHERE = "(elsewhere)"  # In place of a folder: each one for which the same 
 def _one_version(engine: str) -> _Reader:
     def read(path: Path, text: str) -> Iterator[Pin]:
         if version := first_line(text):
-            yield selection(engine, version, path)
+            yield selected_pin(engine, version, path)
 
     return read
 
 
 def _tool_versions(path: Path, text: str) -> Iterator[Pin]:
     for tool, version in re.findall(r"(?m)^[ \t]*(terraform|opentofu)[ \t]+([^\s#]+)", text):
-        yield selection(ENGINES[tool], version, path)
+        yield selected_pin(ENGINES[tool], version, path)
 
 
 def _tfswitch(path: Path, text: str) -> Iterator[Pin]:
     settings = _toml(path, text) if "version" in text else {}
     if version := string(settings.get("version")):
-        yield selection(ENGINES.get(string(settings.get("product")), TERRAFORM), version, path)
+        yield selected_pin(ENGINES.get(string(settings.get("product")), TERRAFORM), version, path)
 
 
 def _mise(path: Path, text: str) -> Iterator[Pin]:
@@ -55,7 +55,7 @@ def _mise(path: Path, text: str) -> Iterator[Pin]:
     for name, value in tools.items():
         if engine := ENGINES.get(re.split("[:/]", name)[-1]):
             first = value[0] if isinstance(value, list) and value else value
-            yield selection(engine, string(table(first).get("version", first)), path)
+            yield selected_pin(engine, string(table(first).get("version", first)), path)
 
 
 def _atlantis(path: Path, text: str) -> Iterator[tuple[str, Pin]]:
@@ -65,7 +65,7 @@ def _atlantis(path: Path, text: str) -> Iterator[tuple[str, Pin]]:
         # The server's own setting decides the distribution of a project that names none.
         engine = ENGINES.get(string(project.get("terraform_distribution")), EITHER_ENGINE)
         if folder := string(project.get("dir")):
-            yield folder, selection(engine, string(project.get("terraform_version")), path)
+            yield folder, selected_pin(engine, string(project.get("terraform_version")), path)
 
 
 def _spacelift(path: Path, text: str) -> Iterator[tuple[str, Pin]]:
@@ -84,7 +84,10 @@ def _spacelift(path: Path, text: str) -> Iterator[tuple[str, Pin]]:
             ("opentofu_version", OPENTOFU),
         ):
             if version := string(stack.get(key)):
-                yield string(stack.get("project_root", _ELSEWHERE)), selection(engine, version, path, npm_syntax=True)
+                yield (
+                    string(stack.get("project_root", _ELSEWHERE)),
+                    selected_pin(engine, version, path, npm_syntax=True),
+                )
 
 
 def _toml(path: Path, text: str) -> dict[str, Any]:

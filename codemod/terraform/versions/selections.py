@@ -19,7 +19,7 @@ _SERIES = re.compile(r"(?:latest:\^?|prefix:|=\s*)?v?(\d+)(?:\\?\.(\d+))?(?:\\?\
 _NPM_RANGE = re.compile(r"(\^|~>?)\s*v?(\d+)(?:\.(\d+))?[\w.*+-]*")
 
 
-def selection(subject: str, text: str, path: Path, npm_syntax: bool = False) -> Pin:
+def selected_pin(subject: str, text: str, path: Path, npm_syntax: bool = False) -> Pin:
     return Pin(subject, text, path, as_constraint(text.strip(), npm_syntax), "selection")
 
 
@@ -52,7 +52,7 @@ def image_pins(path: Path, text: str) -> Iterator[Pin]:
         if image["variable"]:
             tags += re.findall(rf"""(?<![\w-]){image["variable"]}["']?[ \t]*[:=][ \t]*["']?({_TAG})""", text)
         for tag in list(filter(None, tags)) or ["latest"]:
-            yield selection(_IMAGES[image["name"]], tag, path)
+            yield selected_pin(_IMAGES[image["name"]], tag, path)
 
 
 def first_line(text: str) -> str:

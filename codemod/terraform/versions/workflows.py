@@ -20,7 +20,7 @@ from .selections import (
     first_line,
     image_pins,
     read_text,
-    selection,
+    selected_pin,
     string,
     table,
     tables,
@@ -28,8 +28,8 @@ from .selections import (
     yaml_table,
 )
 
-Table = dict[str, Any]
-ANYTHING = "*"  # Stands for a value that the files do not show.
+YamlTable = dict[str, Any]
+WILDCARD = "*"  # Stands for a value that the files do not show.
 # By action, the inputs that name a version
 _SETUP_ACTIONS = {
     "hashicorp/setup-terraform": {"terraform_version": TERRAFORM},
@@ -42,7 +42,7 @@ _SHELL_VARIABLE = re.compile(r"\$(?:\{[^}]*\}|\w+)")
 _SCRIPT = re.compile(r"(?m)^[ \t]*(?:(?:make|just|task|bash|sh)[ \t]+(?!fmt\b)|(?:\.?[\w-]*/)+[\w.-]+(?:\s|$))")
 _ENGINE_COMMAND = re.compile(r"(?:^|[\s;&|(])(?:terraform|tofu|terragrunt)[ \t]+([^\n;&|)]*)")
 _OTHER_FOLDER = re.compile(r"(?:\b(?:cd|pushd) +|-(?:chdir|working-dir)[= ])([^\s;&|)]+)")
-_LOADING_COMMANDS = {"init", "validate", "plan", "apply", "destroy", "test", "import", "refresh", ANYTHING}
+_LOADING_COMMANDS = {"init", "validate", "plan", "apply", "destroy", "test", "import", "refresh", WILDCARD}
 
 
 class _Step(NamedTuple):
@@ -65,7 +65,7 @@ def workflow_versions(codebase: Codebase, checkout: Path, may_be_tofu: bool) -> 
         try:
             texts[path] = read_text(codebase, path)
         except InputError as error:
-            yield ANYTHING, unreadable(error)
+            yield WILDCARD, unreadable(error)
     if not _is_worth_parsing(checkout, "\n".join(texts.values()), may_be_tofu):
         return
     for path, text in texts.items():
@@ -73,14 +73,14 @@ def workflow_versions(codebase: Codebase, checkout: Path, may_be_tofu: bool) -> 
             if any(word in text.lower() for word in ("terraform", "tofu", "terragrunt", "./.github/")):
                 documents[path] = yaml_table(path, text)
         except InputError as error:
-            yield ANYTHING, unreadable(error)
+            yield WILDCARD, unreadable(error)
     for steps in _Workflows(checkout, documents).all_jobs():
         if pins := [pin for step in steps for pin in _installed(codebase, checkout, step)]:
             yield from product(_folders(steps), pins)
 
 
 class _Workflows:
-    def __init__(self, checkout: Path, documents: dict[Path, Table]) -> None:
+    def __init__(self, checkout: Path, documents: dict[Path, YamlTable]) -> None:
         self._checkout, self._documents = checkout, documents
         self._named = cache(self._find)
 
@@ -95,7 +95,7 @@ class _Workflows:
                 inputs = {name: value for name, value in _defaults(declared).items() if "version" in name.lower()}
                 yield from self._jobs(path, inputs, (path,))
 
-    def _jobs(self, path: Path, inputs: Table, trail: tuple[Path, ...]) -> Iterator[list[_Step]]:
+    def _jobs(self, path: Path, inputs: YamlTable, trail: tuple[Path, ...]) -> Iterator[list[_Step]]:
         document = self._documents[path]
         for job in map(table, table(document, "jobs").values()):
             for matrix in _combinations(table(job, "strategy", "matrix")):
@@ -109,7 +109,7 @@ class _Workflows:
                     steps = self._steps(job, context, string(settings.get("working-directory")), trail)
                     yield [_Step(path, image, {}, "", ""), *steps]
 
-    def _steps(self, owner: Table, outer: Table, folder: str, trail: tuple[Path, ...]) -> Iterator[_Step]:
+    def _steps(self, owner: YamlTable, outer: YamlTable, folder: str, trail: tuple[Path, ...]) -> Iterator[_Step]:
         """The steps of a job or an action. A use of the repository's own composite action is replaced by its steps."""
         for step in tables(owner.get("steps")):
             context = _with_env(outer, step)
@@ -123,7 +123,7 @@ class _Workflows:
                 script = _with_variables(_expand(step.get("run"), context), context["env"])
                 yield _Step(trail[-1], name, inputs, script, _expand(step.get("working-directory", folder), context))
 
-    def _local(self, user: Table) -> Path | None:
+    def _local(self, user: YamlTable) -> Path | None:
         """The workflow or action of this repository that a job or a step uses."""
         return self._named(string(user.get("uses")))
 
@@ -133,7 +133,7 @@ class _Workflows:
         return next((path for path in candidates if path in self._documents), None)
 
 
-def _combinations(matrix: Table) -> list[Table]:
+def _combinations(matrix: YamlTable) -> list[YamlTable]:
     """The values of each job of a matrix, erring towards too many.
 
     `exclude` is ignored, and each `include` entry is combined with every job.
@@ -145,27 +145,27 @@ def _combinations(matrix: Table) -> list[Table]:
     return list(islice(jobs, _MOST_JOBS))
 
 
-def _defaults(declared: Table) -> Table:
+def _defaults(declared: YamlTable) -> YamlTable:
     return {name: _expand(input["default"], {}) for name, input in declared.items() if "default" in table(input)}
 
 
-def _inputs(user: Table, context: Table) -> dict[str, str]:
+def _inputs(user: YamlTable, context: YamlTable) -> dict[str, str]:
     return {name: _expand(value, context) for name, value in table(user, "with").items()}
 
 
-def _with_env(context: Table, owner: Table) -> Table:
+def _with_env(context: YamlTable, owner: YamlTable) -> YamlTable:
     own = {name: _expand(value, context) for name, value in table(owner, "env").items()}
     return context | {"env": table(context, "env") | own}
 
 
-def _expand(value: object, context: Table) -> str:
-    """The text with each `${{ ... }}` replaced by its value in the context, or by ANYTHING if it has none there."""
+def _expand(value: object, context: YamlTable) -> str:
+    """The text with each `${{ ... }}` replaced by its value in the context, or by WILDCARD if it has none there."""
 
     def value_of(match: re.Match[str]) -> str:
         if match[1] == "github.workspace":
             return "/"
         *keys, last = match[1].removeprefix("github.event.").split(".")
-        return string(table(context, *keys).get(last, ANYTHING))
+        return string(table(context, *keys).get(last, WILDCARD))
 
     return _EXPRESSION.sub(value_of, string(value))
 
@@ -173,7 +173,7 @@ def _expand(value: object, context: Table) -> str:
 def _with_variables(script: str, env: dict[str, str]) -> str:
     """The script with its shell variables filled in, without comments and quotes, and with continued lines joined."""
     script = re.sub(r"(?m)^\s*#.*|[\"']|\\\n", "", script)
-    return _SHELL_VARIABLE.sub(lambda match: env.get(match[0].strip("${}"), ANYTHING), script)
+    return _SHELL_VARIABLE.sub(lambda match: env.get(match[0].strip("${}"), WILDCARD), script)
 
 
 def _installed(codebase: Codebase, checkout: Path, step: _Step) -> Iterator[Pin]:
@@ -189,7 +189,7 @@ def _installed(codebase: Codebase, checkout: Path, step: _Step) -> Iterator[Pin]
                 yield unreadable(error)
         # Even without a version, an action that installs one engine shows which of them runs.
         if version or len(engines) == 1:
-            yield selection(engine, version or "latest", path, npm_syntax=True)
+            yield selected_pin(engine, version or "latest", path, npm_syntax=True)
 
 
 def _folders(steps: list[_Step]) -> list[str]:
@@ -205,7 +205,7 @@ def _folders(steps: list[_Step]) -> list[str]:
     # If a job runs no script and not even `fmt`, another action or program must run the engine.
     if not starts and not formats:
         starts = [step.folder for step in steps if step.script and step.folder] or [""]
-    return loaded or [_from_the_top(start, below) for start in starts for below in (".", ANYTHING)]
+    return loaded or [_from_the_top(start, below) for start in starts for below in (".", WILDCARD)]
 
 
 def _from_the_top(*parts: str) -> str:
