@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import hcl
-from ..expressions import as_reference, fingerprint, is_blank, is_call, is_null, unwrap
+from ..expressions import as_reference, descendants, fingerprint, free_names, is_blank, is_call, is_null, unwrap
 from ..terraform.analysis import format_as_template, readers, repetition_of, trace
 from ..terraform.analysis.tracing import ANY, Decider, Field, Input, Scope, ScopedValue, Source, ValuePath, unfiltered
 from ..terraform.reading import Codebase, Declaration, Module, remembered
@@ -196,7 +196,7 @@ class _Speller(NamedTuple):
                 return self.follow(ScopedValue(elements, scope, (ANY,)))
             case hcl.Call(name="join", arguments=[separator, hcl.Tuple(elements=[first, *others])]):
                 joined = [first, *(part for other in others for part in (separator, other))]
-                return [_joined(self.follow(ScopedValue(part, scope)) for part in joined)]
+                return [_joined(hole for part in joined for hole in self.holes_for(part, scope))]
             case hcl.Call(name="lower" | "upper", arguments=[same]) if self.in_case is str:
                 return self.follow(ScopedValue(same, scope, path), str.lower if node.name == "lower" else str.upper)
             case hcl.Call(name="lower" | "upper" | "tostring" | "nonsensitive" | "sensitive", arguments=[same]):
@@ -233,11 +233,27 @@ class _Speller(NamedTuple):
         for part in node.parts:
             if isinstance(part, hcl.Text):
                 parts.append(self.in_case(part.value))
-            elif isinstance(part, hcl.Interpolation):
-                parts.append(self.follow(ScopedValue(part.expression, scope)))
             else:
-                parts.append(frozenset({_unknown(scope, part.code)}))
+                parts += self.holes_for(part.expression if isinstance(part, hcl.Interpolation) else part, scope)
         return _joined(parts)
+
+    def holes_for(self, node: hcl.Node, scope: Scope) -> list[IamNames]:
+        """The holes that stand for one part of a name. That is usually one, with the names that the part may have.
+
+        Equal holes count as equal text. But `var.map[var.a]` and `var.map[var.b]` pick from the same names, and so do
+        any two turns of a loop. So with `after_edits` the hole for a pick is its code, and in a loop it is anything.
+        """
+        as_code = frozenset({_unknown(scope, node.code)})
+        names = self.follow(ScopedValue(node, scope)) if isinstance(node, hcl.Expression) else as_code
+        if not self.after_edits:
+            return [names]
+        is_looped = any(name == binding.name for name, _ in free_names(node) for binding in scope.bindings)
+        is_picked = any(isinstance(inner, hcl.Conditional | hcl.Call | hcl.Index) for inner in descendants(node))
+        if not is_looped and not is_picked:
+            return [names]
+        pick = ANYTHING if is_looped else as_code
+        # A name that is made from resources is taken to differ from others, so those must stay in view.
+        return [pick, names, pick] if all(isinstance(name, ResourceName) for name in names) else [pick]
 
 
 @remembered

@@ -17,5 +17,4 @@ from .repetition import (
     collect,
     gated,
     plan_needs_of,
-    without_slash,
 )

@@ -17,12 +17,13 @@ from ..expressions import (
     operand,
     optional_value,
     template,
+    text_of,
     unwrap,
     uses,
 )
 from ..holds import Held, Risk
 from ..iam.catalog import PRINCIPAL_TYPES
-from ..migration import Condition, Iteration, Loop, PlanNeed, without_slash
+from ..migration import Condition, Iteration, Loop, PlanNeed
 from ..terraform.analysis import (
     EMPTY,
     KEYS,
@@ -177,69 +178,78 @@ def keyed_loop(
     source = instances_of(construct, collection)
     repetition = construct.module.meta_argument(source.address) if source else None
     kind = values.kind(collection)
-    parts = list(dict.fromkeys(distinguishing_parts(construct, iteration, subject.tree) or ()))
+    part = distinguishing_part(construct, iteration, subject.tree)
 
-    def may_hold_slash(part: Code) -> bool:
-        """Whether a slash in this part of a key could make two keys equal.
+    def may_hold_slash(identity: Code) -> bool:
+        """Whether a slash in the identity could make two keys equal, once the old instance's key stands before it.
 
         An index holds no slash, and neither does a part of an IAM name. A whole ARN does, but `arn:` marks its start.
         """
-        is_index = part == key_name and (kind == "list" or repetition == "count")
-        return not (is_index or part == subject or (not is_arn and _is_spelled_in(subject.tree, part)))
+        is_index = identity == key_name and (kind == "list" or repetition == "count")
+        return not (is_index or identity == subject or (not is_arn and _is_spelled_in(subject.tree, identity)))
 
-    if key_name in parts and (repetition == "for_each" or kind == "map"):
+    if part == key_name and (repetition == "for_each" or kind == "map"):
         return loop._replace(escapes_old_key=may_hold_slash(key_name))
-    if key_name in parts and repetition == "count":
+    if part == key_name and repetition == "count":
         return loop._replace(form="counted")
     uses_key = any(uses(code, key_name) for code in (subject, *others, *(condition.code for condition in filters)))
-    if parts == [value_name] and kind in ("list", "set") and not uses_key and inner.is_string(value_name):
+    if part == value_name and kind in ("list", "set") and not uses_key and inner.is_string(value_name):
         plan_needs += needed_by_plan(inner, value_name)
         return loop._replace(
             identity=value_name, form="names", plan_needs=plan_needs, escapes_old_key=may_hold_slash(value_name)
         )
-    # The name itself is the surest key. Its parts serve where only they are known.
-    is_known = inner.is_keyable(subject) and not (parts and inner.uncertainty(subject))
-    *leading, last = [subject] if is_known or not parts else parts
-    identity = template(*(without_slash(p) if may_hold_slash(p) else p for p in leading), last, separator="/")
+    # The name itself is the surest key. A part of it serves where a plan may know only that.
+    identity = part if part and inner.uncertainty(subject) else subject
     plan_needs += needed_by_plan(inner, identity) if identity != key_name else ()
-    loop = loop._replace(identity=identity, plan_needs=plan_needs, escapes_old_key=may_hold_slash(last))
-    return loop._replace(form="unique" if parts == [key_name] else "grouped")
+    loop = loop._replace(identity=identity, plan_needs=plan_needs, escapes_old_key=may_hold_slash(identity))
+    return loop._replace(form="unique" if part == key_name else "grouped")
 
 
-def distinguishing_parts(construct: Construct, iteration: Iteration, node: hcl.Expression) -> list[Code] | None:
-    """The parts of `node` that vary in a loop and can serve as its key. None if a plan may not know them.
+def distinguishing_part(construct: Construct, iteration: Iteration, node: hcl.Expression) -> Code | None:
+    """The part of `node` that varies in a loop and can serve as its key. None if it has none that a plan knows.
 
     Equal parts give an equal value, and different parts a different one. For `"app-${team.name}"` that is `team.name`.
+    For `"app-${team}-${job}"` it is `"${team}-${job}"`, since `a-b` and `c` give the same name as `a` and `b-c`.
     """
     node, inner = unwrap(node), construct.values_in(iteration)
-    if not uses(Code.of(node), iteration.key_name, iteration.value_name):
-        return []
-    children = _holes(node)
+
+    def varies(code: Code) -> bool:
+        return uses(code, iteration.key_name, iteration.value_name)
+
+    part = Code.of(node)
+    if not varies(part):
+        return None
     if isinstance(node, hcl.Traversal) and node.source.code == iteration.value_name:
         if _identifies(inner, node, instances_of(construct, iteration.collection)):
-            return [iteration.key_name]
+            return iteration.key_name
     elif (reference := as_reference(node)) and reference.steps and isinstance(index := reference.steps[0], hcl.Index):
-        repeated = construct.module.declared(reference.address)
-        children = [index.key] if _identifies(inner, node, repeated) else None
-    if children is None:
-        return [Code.of(node)] if inner.is_keyable(Code.of(node)) else None
-    found = [distinguishing_parts(construct, iteration, child) for child in children]
-    return None if None in found else [part for parts in found for part in parts or ()]
+        if _identifies(inner, node, construct.module.declared(reference.address)):
+            return distinguishing_part(construct, iteration, index.key)
+    elif texts := _joined_texts(node):
+        varying = [position for position, text in enumerate(texts) if varies(text)]
+        part = template(*texts[varying[0] : varying[-1] + 1], separator="")
+        if len(varying) == 1:
+            return distinguishing_part(construct, iteration, part.tree)
+    return part if inner.is_keyable(part) else None
 
 
-def _holes(node: hcl.Expression) -> list[hcl.Expression] | None:
-    """What a template or a `format` call puts between its fixed texts. None for any other expression."""
+def _joined_texts(node: hcl.Expression) -> list[Code]:
+    """What a template or a `format` call joins: its fixed texts and what stands between them. Otherwise empty."""
     if isinstance(node, hcl.Call) and node.name == "format":
         node = format_as_template(node) or node
-    if isinstance(node, hcl.Template) and all(isinstance(part, hcl.Text | hcl.Interpolation) for part in node.parts):
-        return [part.expression for part in node.parts if isinstance(part, hcl.Interpolation)]
-    return None
+    texts = []
+    for part in node.parts if isinstance(node, hcl.Template) else ():
+        if not isinstance(part, hcl.Text | hcl.Interpolation):
+            return []
+        texts.append(Code(hcl.quote(part.value)) if isinstance(part, hcl.Text) else Code.of(part.expression))
+    return texts
 
 
 def _is_spelled_in(node: hcl.Expression, part: Code) -> bool:
     """Whether the value of `node` contains that of `part`, as `"app-${key}"` does that of `key`."""
     node = unwrap(node)
-    return Code.of(node) == part or any(_is_spelled_in(hole, part) for hole in _holes(node) or ())
+    holes = (text for text in _joined_texts(node) if text_of(text.tree) is None)
+    return Code.of(node) == part or any(_is_spelled_in(hole.tree, part) for hole in holes)
 
 
 def _identifies(values: Values, node: hcl.Expression, repeated: Declaration | None) -> bool:

@@ -32,7 +32,7 @@ from ..iam.names import ResourceName, names_of
 from ..migration import Comments, Condition, Iteration, Loop, any_of, gated, hint_for, plan_needs_of
 from ..terraform.analysis import ANY, EMPTY, NULL, Field, Scope, ScopedValue, Uncertainty, Values, scoped_expressions
 from .construct import Construct, Element
-from .counts_and_keys import condition, distinguishing_parts, instances_of, keyed_loop, needed_by_plan, unless_blank
+from .counts_and_keys import condition, distinguishing_part, instances_of, keyed_loop, needed_by_plan, unless_blank
 from .owners import overlapping_groups, shared_grant_risk
 
 _SAME_ELEMENTS = frozenset({"compact", "concat", "distinct", "flatten", "setunion", "sort", "tolist", "toset"})
@@ -170,9 +170,9 @@ def _own_element(construct: Construct, piece: Piece, noun: str) -> Element | Non
         # A splat makes a list of one out of a resource that does not repeat.
         only = substitute(value, {iteration.value_name: iteration.collection})
         return _own_element(construct, piece._replace(code=only, is_single=True), noun)
-    parts = distinguishing_parts(construct, iteration, value.tree)
-    is_mirror = source and parts == [iteration.key_name]
-    if not parts or (not is_mirror and not values.uncertainty(_by_name(values, piece.code))):
+    part = distinguishing_part(construct, iteration, value.tree)
+    is_mirror = source and part == iteration.key_name
+    if not part or (not is_mirror and not values.uncertainty(_by_name(values, piece.code))):
         return None
     inner = construct.values_in(iteration)
     value, filters = unless_blank(construct, inner, value, [condition(inner, test)] if test else [], _skipped(noun))

@@ -1,5 +1,7 @@
 """Each grant has one owner, whatever values the inputs take later. tests/differential applies such code for real."""
 
+import re
+
 import pytest
 
 from tests.support.rewriting import PROVIDER, held_codes, new_code, outcome_of
@@ -67,6 +69,11 @@ def dynamic(collection, name):
     return f'dynamic "inline_policy" {{\nfor_each = {collection}\n{content}\n}}'
 
 
+def two_loops(*names):
+    """Dynamic blocks over one map. In their names, `it` is the key."""
+    return [dynamic("var.map", re.sub(r"\bit\b", "inline_policy.key", name)) for name in names]
+
+
 def grants(tmp_path, code, **options):
     outcome = outcome_of(tmp_path, files(code), **options)
     assert outcome.holds == []
@@ -88,6 +95,9 @@ def grants(tmp_path, code, **options):
         ("[var.first, var.second]", 1),
         ('[var.first, "c"]', 1),
         ('["${var.first}-api", "team-${var.second}"]', 1),
+        ('["app", "app${var.on ? "-test" : ""}"]', 1),
+        ('["${var.names[var.first]}-logs", "${var.names[var.second]}-s3-logs"]', 1),
+        ('["${var.names[var.first]}-logs", "${var.names[var.first]}-s3-logs"]', 2),
         ("var.on ? [var.first] : [var.second]", 1),
         ("concat([aws_iam_role.named.id], var.names)", 1),
         ("concat([aws_iam_role.drawn.id], var.names, [var.first])", 2),
@@ -144,6 +154,12 @@ def test_arns_share_a_set_or_fall_to_the_exclusive_resource(tmp_path, arns, reso
         ([inline('"a"'), inline('"b"'), dynamic("var.map", "inline_policy.key")], 3, '!contains(["a", "b"], key)'),
         ([dynamic("var.map", "inline_policy.value.name")], 1, "policy.name => policy..."),
         ([inline("var.first")], 1, "count = var.first != null ? 1 : 0"),
+        # With the keys `a` and `a-s3`, two loops give one name.
+        (two_loops('"${it}-logs"', '"${it}-s3-logs"'), 1, "for_each = merge("),
+        (two_loops("it", 'format("%s-s3", it)'), 1, "for_each = merge("),
+        (two_loops('join("-", [trimspace(it), "logs"])', '"${trimspace(it)}-s3-logs"'), 1, "for_each = merge("),
+        (two_loops('"${it}-logs"', '"${it}-queues"'), 2, '"${each.key}-queues"'),
+        (two_loops('"${var.first}-a-${it}"', '"${var.first}-b-${it}"'), 2, '"${var.first}-b-${each.key}"'),
     ],
 )
 def test_inline_names(tmp_path, blocks, resources, phrase):
@@ -169,8 +185,7 @@ OF_TWO_PARTS = 'managed_policy_arns = [for f in var.files : aws_iam_policy.keyed
             "${urlencode(role_key)}/${key}",
         ),
         ("for_each = var.map", OF_NAMES, "${urlencode(role_key)}/${name}"),
-        ("for_each = var.map", OF_TWO_PARTS, "${urlencode(role_key)}/${urlencode(f.path)}/${f.name}"),
-        ("", OF_TWO_PARTS, "${urlencode(f.path)}/${f.name}"),
+        ("for_each = var.map", OF_TWO_PARTS, "${urlencode(role_key)}/${f.path}-${f.name}"),
         # An index holds no slash, and neither does a part of an IAM name.
         ("count = 2", "managed_policy_arns = values(aws_iam_policy.keyed)[*].arn", "${index}/${key}"),
         ("for_each = var.map", "managed_policy_arns = aws_iam_policy.counted[*].arn", "${role_key}/${key}"),
@@ -179,6 +194,31 @@ OF_TWO_PARTS = 'managed_policy_arns = [for f in var.files : aws_iam_policy.keyed
 )
 def test_slashes_in_the_parts_of_a_key_cannot_make_two_keys_equal(tmp_path, repetition, item, key):
     assert f'"{key}" =>' in new_code(tmp_path, files(KEYED_POLICIES + role(repetition, item)))
+
+
+JOBS = 'variable "jobs" { type = map(string) }\nresource "aws_iam_policy" "keyed" { for_each = var.map }\n'
+
+
+@pytest.mark.parametrize(
+    ("code", "key"),
+    [
+        (attachment('[for team, job in var.jobs : aws_iam_role.keyed["${team}-${job}"].name]'), "${team}-${job}"),
+        (attachment('[for k, v in var.jobs : "app-${k}-${v}-${aws_s3_bucket.one.id}"]'), "${k}-${v}"),
+        (
+            role('managed_policy_arns = [for k, v in var.jobs : aws_iam_policy.keyed[format("%s-%s", k, v)].arn]'),
+            "${k}-${v}",
+        ),
+        (role(dynamic("var.jobs", '"${inline_policy.key}-${inline_policy.value}"')), "${key}-${policy}"),
+    ],
+)
+def test_two_varying_parts_of_a_name_make_one_key(tmp_path, code, key):
+    """`a-b` and `c` name the same grant as `a` and `b-c`, so those two must share an instance."""
+    assert re.search(rf'"{re.escape(key)}" => .*?\.\.\. }}', new_code(tmp_path, files(JOBS + code)))
+
+
+def test_two_varying_parts_with_an_unknown_between_them_make_no_key(tmp_path):
+    code = attachment('[for k, v in var.jobs : "${k}-${aws_s3_bucket.one.id}-${v}"]')
+    assert held_codes(tmp_path, files(JOBS + code)) == ["unknown-keys"]
 
 
 def standalone(type, **arguments):
