@@ -11,9 +11,12 @@ Nothing here is markup, so callers never escape. An empty block is left out, and
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, TypeVar
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 
 Colour = Literal["red", "yellow", "green", "cyan", "magenta"]
 
@@ -146,6 +149,13 @@ def printable(text: str) -> str:
 def relative(path: str | Path, base: Path) -> str:
     """The way from `base` to the path, with forward slashes on every system. It may begin with `..`."""
     return Path(os.path.relpath(path, base)).as_posix()
+
+
+def grouped_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def cell_lines(cell: Cell) -> list[Text]:

@@ -1,11 +1,11 @@
 """The parts of a document that `rewrite`'s report and a pull request share. Each is said only where it applies."""
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import get_args
 
 from ..document import (
     Alert,
@@ -18,6 +18,7 @@ from ..document import (
     Strong,
     Text,
     counted,
+    grouped_by,
     joined,
     listed,
     relative,
@@ -52,16 +53,6 @@ _WITHOUT: dict[Feature, str] = {
     "exclusive-resources": "Too old for exclusive resources, so an apply no longer removes policies that others add.",
     "import-blocks": "Our import blocks need Terraform 1.7, so here the plan creates the new resources.",
 }
-
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
-
-
-def grouped_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def said_of(places: Sequence[Text], sentence: Text) -> Item:

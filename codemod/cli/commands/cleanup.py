@@ -32,7 +32,7 @@ def cleanup(paths: tuple[Path, ...], dry_run: bool, exclude_paths: tuple[str, ..
         print_diff(outcome.files, paths)
     else:
         write(outcome)
-    print_failures(outcome)
+    print_failures(outcome.failures)
     if report := render([Listing(_lines(outcome, dry_run))], err=dry_run):
         echo(report, err=dry_run)
     sys.exit(2 if outcome.failures else 0)

@@ -113,7 +113,7 @@ def _write(found: dict[PlanFile, Blocks]) -> None:
     if report := render([Listing([*written, *([] if outcome.failures else _what_follows(found))])], err=True):
         echo(report, err=True)
     if outcome.failures:
-        print_failures(outcome)
+        print_failures(outcome.failures)
         sys.exit(2)
 
 

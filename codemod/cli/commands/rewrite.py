@@ -9,7 +9,7 @@ from ...rewrite.options import Options
 from ...rewrite.run import migrate
 from ..options.common import dry_run_option, exclude_option, paths_argument
 from ..options.migration import rewrite_options
-from ..terminal import echo, echo_data, render_report
+from ..terminal import echo_data
 
 
 @click.command(short_help="Migrate every module under the paths.")
@@ -38,13 +38,14 @@ def rewrite(paths: tuple[Path, ...], dry_run: bool, check: bool, format: str, op
     else:
         outcome = migrate(paths, options, writing=writes)
     # Imported only now, so that the search starts sooner.
-    from ...rewrite.writer import write
-    from ..reports.common import print_diff, print_failures
+    from ..reports.common import print_diff, print_failures, print_report
     from ..reports.rewrite import details, outcome_json, summary
 
     if writes:
+        from ...rewrite.writer import write
+
         write(outcome)
-    print_failures(outcome)
+    print_failures(outcome.failures)
     here = Path.cwd()
     if format == "sarif":
         from ..reports.sarif import audit_sarif
@@ -52,13 +53,9 @@ def rewrite(paths: tuple[Path, ...], dry_run: bool, check: bool, format: str, op
         echo_data(audit_sarif(audit))
     elif format == "json":
         echo_data(outcome_json(outcome, here, writes))
-    elif format == "markdown":
-        from ...markdown import render
-
-        echo_data(render([*summary(outcome, here, writes), *details(outcome, here, writes, with_failures=True)]))
     else:
-        if dry_run:
+        if dry_run and format == "text":
             print_diff(outcome.files, paths)
-        rest = details(outcome, here, writes, with_failures=False)
-        echo(render_report(summary(outcome, here, writes), rest, err=dry_run), err=dry_run)
+        rest = details(outcome, here, writes, with_failures=format == "markdown")
+        print_report(format, summary(outcome, here, writes), rest, err=dry_run)
     sys.exit(2 if outcome.failures else int(bool(outcome.holds or (check and outcome.change_sets))))

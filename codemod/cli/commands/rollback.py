@@ -11,9 +11,9 @@ from ...rollback.outcome import ALLOWABLE, RollbackOptions
 from ...rollback.run import roll_back
 from ...terraform.reading import InputError
 from ..options.common import dry_run_option, exclude_option
-from ..reports.common import exit_with, print_diff
+from ..reports.common import exit_with, print_diff, print_report
 from ..reports.rollback import details, refusal, rollback_json, summary
-from ..terminal import echo, echo_data, render, render_report
+from ..terminal import echo, echo_data, render
 
 
 @click.command(short_help="Undo a migration without revoking anything.")
@@ -63,5 +63,5 @@ def rollback(
     else:
         if dry_run:
             print_diff(result.files, [result.top])
-        echo(render_report(summary(result, here, writes), details(result, here, writes), err=dry_run), err=dry_run)
+        print_report(format, summary(result, here, writes), details(result, here, writes), err=dry_run)
     sys.exit(1 if result.obstacles else 0)

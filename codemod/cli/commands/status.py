@@ -8,15 +8,14 @@ from typing import BinaryIO
 
 import click
 
-from ... import markdown
 from ...document import printable
 from ...status.surveying import StatusOptions, judge_state_file, read_environments
 from ...status.targets import Target, find_targets
 from ...terraform.reading import UNIT_FILE, InputError, is_config_file
 from ..options.common import exclude_option, paths_argument
-from ..reports.common import exit_with, place
+from ..reports.common import exit_with, place, print_report
 from ..reports.status import details, is_all_done, status_json, summary
-from ..terminal import echo, echo_data, render_report
+from ..terminal import echo, echo_data
 
 _DEFAULTS = StatusOptions()
 
@@ -92,12 +91,10 @@ def status(
         ]
     else:
         environments = read_environments(targets, options, _show_progress)
-    if format == "text":
-        echo(render_report(summary(environments, cleanup), details(environments, base)))
-    elif format == "markdown":
-        echo_data(markdown.render([*summary(environments, cleanup), *details(environments, base)]))
-    else:
+    if format == "json":
         echo_data(status_json(environments, base))
+    else:
+        print_report(format, summary(environments, cleanup), details(environments, base))
     if any(environment.readiness == "unreadable" for environment in environments):
         sys.exit(2)
     sys.exit(0 if is_all_done(environments) else 1)

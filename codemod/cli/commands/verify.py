@@ -7,12 +7,12 @@ from pathlib import Path
 
 import click
 
-from ... import markdown
 from ...verify.judge import Verification, verify_plan
 from ...verify.model import PlanError
 from ..options.plans import allow_option, plan_input, plans_named, with_each_plan
+from ..reports.common import print_report
 from ..reports.verify import VerifiedPlan, verify_document, verify_json
-from ..terminal import echo, echo_data, render_report
+from ..terminal import echo_data
 
 
 @click.command(short_help="Say whether plans change permissions or destroy anything.")
@@ -43,11 +43,8 @@ def verify(plans: tuple[str, ...], chdir: Path | None, engine: str | None, allow
     verified += [VerifiedPlan(unit.as_posix(), None, no_plan) for unit in units_without_plan]
     if format == "json":
         echo_data(verify_json(verified, summed_up))
-    elif format == "markdown":
-        summary, details = verify_document(verified, summed_up)
-        echo_data(markdown.render([*summary, *details]))
     else:
-        echo(render_report(*verify_document(verified, summed_up)))
+        print_report(format, *verify_document(verified, summed_up))
     if is_unreadable:
         sys.exit(2)
     sys.exit(0 if all(plan.verification.safe for plan in verified) else 1)

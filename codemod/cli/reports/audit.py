@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import click
 
-from ... import markdown
 from ...audit.model import CAUSES, RISK_LEVELS, Audit, Finding, Place, Repository, RiskLevel, UnreadModule
 from ...document import (
     Alert,
@@ -27,15 +26,15 @@ from ...document import (
     Text,
     Title,
     counted,
+    grouped_by,
     joined,
     printable,
     relative,
 )
-from ...rewrite.outcome import Hold
-from ...rewrite.wording import construct_name, grouped_by, said_of, with_names
-from ..terminal import echo, echo_data, render_report
-from .common import JSON_VERSION, failure_lines, json_text
-from .rewrite import cap_json, failure_json, package_json
+from ...rewrite.wording import construct_name, said_of, with_names
+from ..terminal import echo, echo_data
+from .common import JSON_VERSION, failure_lines, json_text, print_report
+from .rewrite import failure_json, hold_json, package_json
 from .sarif import audit_sarif
 
 RISK_COLOURS: dict[RiskLevel, Colour] = {"high": "red", "medium": "yellow", "low": "cyan"}
@@ -86,12 +85,12 @@ def print_audit(audit: Audit, format: str, summary_only: bool) -> None:
         echo(prefix + "\n".join(failure_lines(failure, repository.base)), err=True)
     for name, reason in audit.failed_repositories:
         echo(f"{printable(name)}: {click.style('error', fg='red', bold=True)}: {printable(reason)}", err=True)
-    if format == "text":
-        echo(render_report(_summary(audit), _details(audit, summary_only, with_failures=False)))
-    elif format == "markdown":
-        echo_data(markdown.render([*_summary(audit), *_details(audit, summary_only, with_failures=True)]))
+    if format == "json":
+        echo_data(_audit_json(audit, summary_only))
+    elif format == "sarif":
+        echo_data(audit_sarif(audit))
     else:
-        echo_data(_audit_json(audit, summary_only) if format == "json" else audit_sarif(audit))
+        print_report(format, _summary(audit), _details(audit, summary_only, with_failures=format == "markdown"))
 
 
 # For people
@@ -116,9 +115,9 @@ def _causes(audit: Audit) -> Iterator[Text]:
 
 
 def _details(audit: Audit, summary_only: bool, with_failures: bool) -> Document:
-    unread = [((Name(name),), reason) for name, reason in audit.failed_repositories]
-    unread += [((_path(at, failure.path, failure.line),), failure.message) for at, failure in audit.failures]
-    items = [said_of(places, reason) for places, reason in unread] if with_failures else []
+    unread = [(Name(name), reason) for name, reason in audit.failed_repositories]
+    unread += [(_path(at, failure.path, failure.line), failure.message) for at, failure in audit.failures]
+    items = [said_of([place], reason) for place, reason in unread] if with_failures else []
     for text, alike in grouped_by(audit.not_read, lambda found: found[1].text).items():
         items.append(said_of([_path(repository, folder.path) for repository, folder in alike], text))
     by_risk = {} if summary_only else grouped_by(audit.findings, lambda finding: finding.risk)
@@ -302,7 +301,7 @@ def _construct(finding: Finding) -> dict[str, object]:
         "others": list(map(_place, finding.others)),
         "more_others": finding.has_more_others,
         "state": finding.state,
-        "hold": _hold(finding.hold, base) if finding.hold else None,
+        "hold": hold_json(finding.hold, base) if finding.hold else None,
         "module": package_json(finding.package, base) if finding.package else None,
     }
 
@@ -310,11 +309,6 @@ def _construct(finding: Finding) -> dict[str, object]:
 def _place(place: Place) -> dict[str, object]:
     path = relative(place.path, place.repository.base)
     return {"repository": place.repository.name, "path": path, "line": place.line, "address": place.address}
-
-
-def _hold(hold: Hold, base: Path) -> dict[str, object]:
-    cap = cap_json(hold.cap, base)
-    return {"code": hold.code, "reason": hold.reason, "remedy": hold.remedy, "option": hold.option, "cap": cap}
 
 
 # The counts

@@ -3,17 +3,17 @@
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from ...document import printable, relative
-from ..terminal import echo, wants_colour
+from ...document import Document, printable, relative
+from ..terminal import echo, echo_data, render_report, wants_colour
 
 if TYPE_CHECKING:  # `verify` reads no code, and starts faster without this.
-    from ...rewrite.outcome import Failure, FileChange, Outcome
+    from ...rewrite.outcome import Failure, FileChange
     from ...terraform.reading import InputError
 
 JSON_VERSION = 1
@@ -22,6 +22,16 @@ _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 def json_text(document: dict[str, Any]) -> str:
     return json.dumps(document, indent=2) + "\n"
+
+
+def print_report(format: str, summary: Document, details: Document, err: bool = False) -> None:
+    """Prints a report as Markdown or else as text. With `err`, text goes to standard error."""
+    if format == "markdown":
+        from ...markdown import render  # Most runs never need it.
+
+        echo_data(render([*summary, *details]))
+    else:
+        echo(render_report(summary, details, err), err)
 
 
 def place(path: Path, base: Path, *position: int | None) -> str:
@@ -41,16 +51,16 @@ def failure_lines(failure: "Failure", base: Path) -> Iterator[str]:
         yield f"    {' ' * len(printable(line[start:column]))}^"
 
 
-def print_failures(outcome: "Outcome") -> None:
-    for failure in outcome.failures:
+def print_failures(failures: Iterable["Failure"]) -> None:
+    for failure in failures:
         echo("\n".join(failure_lines(failure, Path.cwd())), err=True)
 
 
 def exit_with(error: "InputError") -> NoReturn:
     """Ends a command that cannot use one of its files."""
-    from ...rewrite.outcome import Failure, Outcome
+    from ...rewrite.outcome import Failure
 
-    print_failures(Outcome(failures=[Failure(*error.args)]))
+    print_failures([Failure(*error.args)])
     sys.exit(2)
 
 
@@ -60,11 +70,8 @@ def print_diff(files: Sequence["FileChange"], paths: Sequence[Path]) -> None:
 
     base = Path.cwd()
     if not all(file.path.is_relative_to(base) for file in files):
-        base = Path(
-            os.path.commonpath(
-                [path.resolve() if path.is_dir() else path.absolute().parent.resolve() for path in paths]
-            )
-        )
+        folders = [path.resolve() if path.is_dir() else path.absolute().parent.resolve() for path in paths]
+        base = Path(os.path.commonpath(folders))
     diff = unified_diff(files, base)
     if not sys.stdout.isatty():
         click.echo(diff, nl=False)

@@ -1,9 +1,21 @@
 """The report of `plan`."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from ...document import Alert, Commands, Document, Item, Listing, Name, Section, Steps, Text, counted, joined
+from ...document import (
+    Alert,
+    Commands,
+    Document,
+    Item,
+    Listing,
+    Name,
+    Section,
+    Steps,
+    Text,
+    counted,
+    grouped_by,
+    joined,
+)
 from ...plan.blocks import Withheld
 from ...plan.planning import PlanResult
 from .verify import findings_blocks, next_steps, result_title
@@ -70,11 +82,8 @@ def _commit_step(result: PlanResult) -> Text:
 
 
 def _withheld_items(withheld: Sequence[Withheld], command_line: CommandLine) -> list[Item]:
-    by_reason: dict[str, list[Withheld]] = defaultdict(list)
-    for step in withheld:
-        by_reason[step.reason].append(step)
     items = []
-    for reason, steps in by_reason.items():
+    for reason, steps in grouped_by(withheld, lambda step: step.reason).items():
         commands = Commands(command_line(step.command) for step in steps if step.command)
         others = Listing(Name(step.address) for step in steps if not step.command)
         items.append(

@@ -17,11 +17,12 @@ from ...document import (
     Text,
     Title,
     counted,
+    grouped_by,
     relative,
 )
 from ...holds import DOWNLOAD_REMEDY, Cap
-from ...rewrite.outcome import Failure, FileChange, Migrated, Outcome, PlaceToApply
-from ...rewrite.wording import Wording, construct_name, grouped_by
+from ...rewrite.outcome import Failure, FileChange, Hold, Migrated, Outcome, PlaceToApply
+from ...rewrite.wording import Wording, construct_name
 from ...terraform.module_sources import Package
 from ...terraform.versions.constraints import version_text
 from .common import JSON_VERSION, json_text
@@ -136,11 +137,7 @@ def outcome_json(outcome: Outcome, base: Path, written: bool) -> str:
                     "path": relative(hold.path, base),
                     "line": hold.line,
                     "address": hold.address,
-                    "code": hold.code,
-                    "reason": hold.reason,
-                    "remedy": hold.remedy,
-                    "option": hold.option,
-                    "cap": cap_json(hold.cap, base),
+                    **hold_json(hold, base),
                 }
                 for hold in outcome.holds
             ],
@@ -159,7 +156,7 @@ def outcome_json(outcome: Outcome, base: Path, written: bool) -> str:
                 for need, option in outcome.needs
             ],
             "concessions": [
-                {"path": relative(folder, base), "feature": feature, "cap": cap_json(cap, base)}
+                {"path": relative(folder, base), "feature": feature, "cap": _cap_json(cap, base)}
                 for folder, feature, cap in outcome.concessions
             ],
             "to_release": [{"path": relative(folder, base)} for folder in outcome.to_release],
@@ -184,7 +181,12 @@ def outcome_json(outcome: Outcome, base: Path, written: bool) -> str:
     )
 
 
-def cap_json(cap: Cap | None, base: Path) -> dict[str, str] | None:
+def hold_json(hold: Hold, base: Path) -> dict[str, object]:
+    cap = _cap_json(hold.cap, base)
+    return {"code": hold.code, "reason": hold.reason, "remedy": hold.remedy, "option": hold.option, "cap": cap}
+
+
+def _cap_json(cap: Cap | None, base: Path) -> dict[str, str] | None:
     if not cap:
         return None
     return {"path": relative(cap.path, base), "constraint": cap.constraint, "subject": cap.subject, "needs": cap.needs}

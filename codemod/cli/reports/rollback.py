@@ -3,9 +3,23 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...document import Alert, Document, Item, Listing, Name, Section, Steps, Strong, Text, Title, counted, relative
+from ...document import (
+    Alert,
+    Document,
+    Item,
+    Listing,
+    Name,
+    Section,
+    Steps,
+    Strong,
+    Text,
+    Title,
+    counted,
+    grouped_by,
+    relative,
+)
 from ...rewrite.outcome import ChangeSet, Outcome
-from ...rewrite.wording import Wording, construct_name, grouped_by, sentence, with_names
+from ...rewrite.wording import Wording, construct_name, sentence, with_names
 from ...rollback.outcome import REMEDIES, Rollback
 from ...rules import ATTACHMENT_RULE
 from .common import JSON_VERSION, json_text
