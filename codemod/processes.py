@@ -2,7 +2,8 @@
 
 import os
 import signal
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from subprocess import Popen, TimeoutExpired
 
@@ -23,17 +24,35 @@ class Interrupted(SystemExit):
 def signals_raise_interrupted() -> Iterator[None]:
     """Turn Ctrl-C, SIGTERM and SIGHUP into an exception, so that temporary files are deleted on the way out."""
 
-    def interrupt(number: int, _frame: object) -> None:
+    def interrupt(number: int) -> None:
         raise Interrupted(number)
 
     # `nohup` ignores SIGHUP on purpose.
-    handled = [number for number in _SIGNALS if signal.getsignal(number) is not signal.SIG_IGN]
-    earlier = {number: signal.signal(number, interrupt) for number in handled}
+    with _handling((number for number in _SIGNALS if signal.getsignal(number) is not signal.SIG_IGN), interrupt):
+        yield
+
+
+@contextmanager
+def signals_put_off() -> Iterator[None]:
+    """Let Ctrl-C, SIGTERM and SIGHUP take effect only afterwards, so that they leave no temporary file behind."""
+    is_main_thread = threading.current_thread() is threading.main_thread()  # Python interrupts no other.
+    received: list[int] = []
+    try:
+        with _handling(_SIGNALS if is_main_thread else (), received.append):
+            yield
+    finally:
+        for number in received:
+            signal.raise_signal(number)
+
+
+@contextmanager
+def _handling(numbers: Iterable[int], handler: Callable[[int], None]) -> Iterator[None]:
+    earlier = {number: signal.signal(number, lambda caught, _: handler(caught)) for number in numbers}
     try:
         yield
     finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
+        for number, previous in earlier.items():
+            signal.signal(number, previous)
 
 
 def ignore_signals() -> None:

@@ -17,7 +17,7 @@ from ..rewrite.options import Options
 from ..rewrite.outcome import Outcome
 from ..rewrite.run import migrate
 from ..rewrite.selection import Selection
-from ..rules import RULES, Rule
+from ..rules import Rule
 from ..rules.constructs import find_constructs
 from ..terraform.analysis import ANY, Scope, ScopedValue, repetition_of
 from ..terraform.reading import BlockItem, Codebase, Declaration, InputError, Module, Scan
@@ -98,7 +98,7 @@ class _Inspection:
         self.codebase = DeployedCodebase(whole, downloads)
         self.repositories = _Repositories(whole.scan, clone_name)
         self._selection = selection
-        self._rules = [rule for rule in RULES if options.runs(rule.name)]
+        self._rules = options.rules
         self.findings: list[Finding] = []
 
     def keep(self, found: list[Finding]) -> None:
@@ -172,12 +172,9 @@ class _Inspection:
 
     def _is_call_opted_out(self, folder: Path) -> bool:
         with suppress(InputError):  # A caller that cannot be read opts nothing out.
-            download = self.codebase.downloads.get(folder)
-            return (
-                is_download_opted_out(self.codebase, download)
-                if download
-                else is_module_opted_out(self.codebase, folder)
-            )
+            if download := self.codebase.downloads.get(folder):
+                return is_download_opted_out(self.codebase, download)
+            return is_module_opted_out(self.codebase, folder)
         return False
 
 

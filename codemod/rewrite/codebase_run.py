@@ -83,7 +83,7 @@ def _not_read(codebases: Sequence[Codebase], selection: Selection) -> list[NotRe
     tops = [codebase.scan.top for codebase in codebases if codebase.scan.folders]
     return [
         NotRead(folder, reason)
-        for folder, reason in dict.fromkeys(copy for codebase in codebases for copy in codebase.copies_not_read())
+        for folder, reason in dict.fromkeys(copy for codebase in codebases for copy in codebase.copies.not_read)
         if selection.includes(folder) and not selection.excludes(folder) and folder not in tops
     ]
 

@@ -1,11 +1,11 @@
 """Finds the old constructs in downloaded modules. They are reported, and never edited."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from pathlib import Path
 
-from ..rules import RULES, Rule
+from ..rules import Rule
 from ..rules.constructs import find_constructs
 from ..terraform.module_sources import Download
 from ..terraform.reading import Codebase, InputError, is_config_file, read_bytes
@@ -34,14 +34,13 @@ def downloaded_constructs(
     codebase: Codebase, selection: Selection, options: Options, failures: list[Failure]
 ) -> Iterator[Downloaded]:
     """The old constructs in downloaded modules, unless opted out. Adds to `failures` what cannot be read."""
-    rules = [rule for rule in RULES if options.runs(rule.name)]
     for download in downloads_in(codebase, selection, failures):
         codebase.shed_memory()
         try:
-            views = codebase.views(download.folder) if _is_marked(download.folder, rules) else []
+            views = codebase.views(download.folder) if _is_marked(download.folder, options.rules) else []
             if views and is_download_opted_out(codebase, download):
                 continue
-            for module, rule in product(views, rules):
+            for module, rule in product(views, options.rules):
                 for found, items in find_constructs(module, rule):
                     if not is_opted_out(found, items) and found.file.path.name not in download.overlaid:
                         yield Downloaded(download, rule.name, found.file.path, found.line(*items[:1]), found.address)
@@ -49,7 +48,7 @@ def downloaded_constructs(
             failures.append(Failure(*error.args))
 
 
-def _is_marked(folder: Path, rules: list[Rule]) -> bool:
+def _is_marked(folder: Path, rules: Sequence[Rule]) -> bool:
     """Whether a text search finds a sign of one of the rules' constructs in the folder's code."""
     names = next(os.walk(folder), ("", [], []))[2]
     contents = (read_bytes(folder / name) for name in names if is_config_file(name))

@@ -98,7 +98,7 @@ def refuse_copy(codebase: Codebase, file: SourceFile) -> None:
     """Raises Held if the file is generated or vendored."""
     if file.read_only not in ("generated", "vendored"):
         return
-    origin = codebase.origin_of(file.path)
+    origin = codebase.copies.origin_of(file.path)
     reason = origin.description if origin else "its file's header says that it is generated"
     if origin and origin.manifest:
         reason += f" (see {codebase.path_to(origin.manifest)})"
@@ -112,7 +112,7 @@ def generated_holds(codebase: Codebase, selection: Selection, options: Options) 
             if MARK.search(generated.block_text):
                 continue
             address = f"generate.{generated.label}"
-            for rule in (rule for rule in RULES if options.runs(rule.name)):
+            for rule in options.rules:
                 for line in _lines(generated.file(), rule):
                     yield Hold.of(Held("generated", "Terragrunt generates it"), rule.name, path, line, address)
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
-from zlib import crc32
 
 from .. import hcl
 from ..holds import Held
@@ -41,7 +40,7 @@ from .handover.guards import guards_to_upgrade, state_removals, upgrade_guards
 from .handover.takeover import Reach, Takeover, note_on_tests, take_over, takes_imports
 from .leftovers import tidy_up
 from .options import Options
-from .outcome import ChangeSet, FileChange, Hold, Migrated, merged, modules_to_release, places_to_apply
+from .outcome import ChangeSet, FileChange, Hold, Migrated, checksums, merged, modules_to_release, places_to_apply
 from .unit_overlays import refuse_changed_by_units, with_unit_caveats
 from .versions import (
     IMPORTS_NEED,
@@ -54,7 +53,6 @@ from .versions import (
     version_report,
 )
 
-_Lines = dict[tuple[Path, str], int]  # Where each construct starts, by its file and address
 _MOST_ROUNDS = 4
 _ALLOWED = "A hold ({}) was lifted with `--allow`, so this may change permissions, now or later."
 
@@ -83,23 +81,33 @@ class _Decision(NamedTuple):
         return self.migration.forgets and self.options.handover == "state-rm"
 
 
+class _ConstructId(NamedTuple):
+    """Names a construct in a way that stays the same while its module is edited."""
+
+    rule: str
+    path: Path
+    address: str
+
+    @classmethod
+    def of(cls, rule: Rule, resource: Declaration) -> "_ConstructId":
+        return cls(rule.name, resource.file.path, resource.address)
+
+
+_Holds = Mapping[_ConstructId, Held]
+_Lines = Mapping[_ConstructId, int]  # Where each construct starts
+
+
 class _RulesRun(NamedTuple):
     """The result of running rules over a module, before it is tidied up and checked."""
 
     module: Module  # With the decisions carried out
     decisions: list[_Decision]
-    held: list[tuple[Rule, Declaration, Held]]
+    held: _Holds
     ignored: int
 
     @property
     def syntax(self) -> Need:
         return max((decision.syntax for decision in self.decisions), default=OLDEST_ENGINE)
-
-
-class _HeldConstruct(NamedTuple):
-    rule: str
-    path: Path
-    address: str
 
 
 class _ViewRun(NamedTuple):
@@ -109,9 +117,9 @@ class _ViewRun(NamedTuple):
     report: ChangeSet = ChangeSet((), ())  # Its migrations, notes and state removals
     imports: Sequence[str] = ()
     root_imports: Sequence[RootImport] = ()
-    held: Mapping[_HeldConstruct, Held] = {}
+    held: Mapping[_ConstructId, Held] = {}
     ignored: int = 0
-    lines: Mapping[_HeldConstruct, int] = {}
+    lines: Mapping[_ConstructId, int] = {}
 
 
 def run_folder(
@@ -154,7 +162,7 @@ def run_folder(
     change_set = merged([run.report for run in runs])._replace(
         folders=(folder,),
         files=_with_imports(folder, files, runs, changes),
-        read=tuple((file.path, crc32(hcl.encode(file.text))) for file in files) if changes else (),
+        read=checksums(files) if changes else (),
         to_apply=tuple(places_to_apply(codebase, folder)) if changes else (),
         to_release=tuple(modules_to_release(codebase, folder)) if changes else (),
     )
@@ -172,9 +180,7 @@ def run_folder(
     return FolderRun(change_set, disputed, list(holds), max(run.ignored for run in runs), list(root_imports.values()))
 
 
-def _look_behind(
-    held: Mapping[_HeldConstruct, Held], options: Options, run_with: Callable[[Options], _ViewRun]
-) -> dict[_HeldConstruct, Held]:
+def _look_behind(held: _Holds, options: Options, run_with: Callable[[Options], _ViewRun]) -> _Holds:
     """The holds, each extended by any further hold that its recommended option would uncover.
 
     It migrates again with each such option, so that the report never promises that an option is enough when it is not.
@@ -224,20 +230,21 @@ def _run_view(codebase: Codebase, original: Module, options: Options, reach: Rea
 
     If the result has a dependency cycle, it starts again with one more construct held.
     """
-    lines = {rule: found for rule in RULES if options.runs(rule.name) and (found := _lines(original, rule))}
+    lines = _lines(original, options.rules)
     guards = guards_to_upgrade(codebase, original, fitted(codebase, original.folder, ATTACHMENT_RULE, options))
     if not lines and not guards:
         return _ViewRun()
     original.require_unique_addresses()
     above = None if takes_imports(codebase, original, options) else reach
     upgraded = upgrade_guards(original, [guard.address for guard in guards])
-    runner = _RuleRunner(codebase, list(lines), options, above, in_cycles=[])
+    rules = [rule for rule in options.rules if any(construct.rule == rule.name for construct in lines)]
+    runner = _RuleRunner(codebase, rules, options, above, in_cycles=[])
 
     while True:
         start = take_back(upgraded, lambda trial: runner.run(trial).module)
-        _, decisions, held, ignored = run = runner.run(start)
-        migrated = [Migrated(ATTACHMENT_RULE.name, g.file.path, g.line(), g.address, (), False, True) for g in guards]
-        migrated += [_migrated(decision, lines[decision.rule], above is None) for decision in decisions]
+        run = runner.run(start)
+        decisions = run.decisions
+        migrated = [*map(_upgraded, guards), *(_migrated(decision, lines, above is None) for decision in decisions)]
         imports, root_imports = _imports_and_root_imports(decisions)
         try:
             module, notes = _finish(codebase, start, run, migrated, imports)
@@ -248,8 +255,8 @@ def _run_view(codebase: Codebase, original: Module, options: Options, reach: Rea
                 raise cycle.fault from None
             runner.in_cycles.append(guilty[-1])
 
-    if writing and held:
-        lines = {rule: _lines(module, rule) for rule in lines}
+    if writing and run.held:
+        lines = _lines(module, rules)
     guarded = [d.migration.old for d in decisions if d.leaves_guard]
     removals = tuple(removal for old in guarded for removal in state_removals(codebase, original, old.address))
     report = ChangeSet((), (), tuple(migrated), tuple(notes), state_removals=removals)
@@ -257,19 +264,29 @@ def _run_view(codebase: Codebase, original: Module, options: Options, reach: Rea
         has_imports = bool(imports or root_imports)
         report = merged([report, version_report(codebase, original.folder, applied, options, has_imports, run.syntax)])
     after = {new.path: new.text for old, new in zip(original.files, module.files, strict=True) if new.text != old.text}
-    holds = {_HeldConstruct(rule.name, found.file.path, found.address): why for rule, found, why in held}
-    all_lines = {_HeldConstruct(rule.name, *place): line for rule in lines for place, line in lines[rule].items()}
-    return _ViewRun(after, report, imports, root_imports, holds, ignored, all_lines)
+    return _ViewRun(after, report, imports, root_imports, run.held, run.ignored, lines)
+
+
+def _upgraded(guard: Declaration) -> Migrated:
+    """The report's entry for a guard that becomes a `removed` block."""
+    path, line = guard.file.path, guard.line()
+    return Migrated(ATTACHMENT_RULE.name, path, line, guard.address, new_addresses=(), imported=False, was_guard=True)
 
 
 def _migrated(decision: _Decision, lines: _Lines, imports_here: bool) -> Migrated:
+    """The report's entry for a migration."""
     rule, migration, takeover, *_ = decision
-    path, address = migration.old.file.path, migration.old.address
-    new = tuple(resource.address for resource in migration.resources)
-    is_imported = takeover.is_complete and (imports_here or bool(takeover.routes))
-    adds_depends_on = any(waiter != address for waiter in migration.dependencies)
-    line = lines[path, address]
-    return Migrated(rule.name, path, line, address, new, is_imported, False, adds_depends_on, takeover.shows_update)
+    old = migration.old
+    return Migrated(
+        rule.name,
+        old.file.path,
+        lines[_ConstructId.of(rule, old)],
+        old.address,
+        new_addresses=tuple(resource.address for resource in migration.resources),
+        imported=takeover.is_complete and (imports_here or bool(takeover.routes)),
+        adds_depends_on=any(waiter != old.address for waiter in migration.dependencies),
+        shows_update=takeover.shows_update,
+    )
 
 
 def _finish(
@@ -309,8 +326,12 @@ def _imports_and_root_imports(decisions: Sequence[_Decision]) -> tuple[list[str]
     return imports, root_imports
 
 
-def _lines(module: Module, rule: Rule) -> _Lines:
-    return {(found.file.path, found.address): found.line(*items[:1]) for found, items in in_scope(module, rule)}
+def _lines(module: Module, rules: Sequence[Rule]) -> _Lines:
+    return {
+        _ConstructId.of(rule, found): found.line(*items[:1])
+        for rule in rules
+        for found, items in in_scope(module, rule)
+    }
 
 
 def _is_in(cycle: Cycle, migration: Migration) -> bool:
@@ -339,11 +360,11 @@ class _RuleRunner(NamedTuple):
         """Runs the rules in turn until they change nothing, which also shows that a second rewrite would not."""
         decisions: list[_Decision] = []
         for _ in range(_MOST_ROUNDS):
-            start, held, ignored = module, [], 0
+            start, held, ignored = module, dict[_ConstructId, Held](), 0
             for rule in self.rules:
                 run = self._run_rule(module, rule)
                 module, decisions = run.module, decisions + run.decisions
-                held += run.held
+                held |= run.held
                 ignored += run.ignored
             if module is start:
                 return _RulesRun(module, decisions, held, ignored)
@@ -355,7 +376,7 @@ class _RuleRunner(NamedTuple):
         wanted = [construct for construct in found if not is_opted_out(*construct)]
         labels = Labels(codebase, module)
         capped = version_hold(codebase, module, rule, options) if wanted else None
-        decisions, held = [], []
+        decisions, held = [], {}
         for declaration, items in wanted:
             construct = Construct(codebase, module, labels, declaration, items, options.ordering, options.exclusive)
             try:
@@ -369,7 +390,7 @@ class _RuleRunner(NamedTuple):
                 migration, syntax = in_fitting_syntax(construct, migration, options)
                 decisions.append(_Decision(rule, migration, takeover, options, syntax))
             except Held as why:
-                held.append((rule, declaration, why))
+                held[_ConstructId.of(rule, declaration)] = why
         edited = carry_out(
             codebase, module, [decision.migration for decision in decisions], options.handover == "state-rm"
         )

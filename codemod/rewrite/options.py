@@ -2,9 +2,13 @@
 
 from typing import Literal, NamedTuple
 
+from ..rules import RULES, Rule
+
+RULE_NAMES = tuple(rule.name for rule in RULES)
+
 
 class Options(NamedTuple):
-    rules: tuple[str, ...] | None = None  # None stands for all, so that `cleanup` need not load them.
+    rule_names: tuple[str, ...] = RULE_NAMES
     imports: Literal["auto", "always", "never"] = "auto"
     ignore_pins: bool = False
     ordering: bool = True
@@ -16,8 +20,10 @@ class Options(NamedTuple):
     allow: tuple[str, ...] = ()  # The codes of the holds that --allow lifts
     fit_pins: bool = False  # Where a module's pins rule out the best form of a rule, it gets the next best.
 
-    def runs(self, rule_name: str) -> bool:
-        return self.rules is None or rule_name in self.rules
+    @property
+    def rules(self) -> list[Rule]:
+        """The rules to run, in their order."""
+        return [rule for rule in RULES if rule.name in self.rule_names]
 
     def adding(self, option: str) -> "Options":
         """A copy of these options, with one added that a hold recommends, such as `--allow unknown-keys`."""

@@ -1,16 +1,18 @@
 """What a run would change, what it holds and why. Paths are absolute; lines count from 1."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
+from zlib import crc32
 
+from .. import hcl
 from ..graphs import linked_groups
 from ..holds import Cap, Held
 from ..notes import Note
 from ..terraform.module_sources import Download
-from ..terraform.reading import Codebase, InputError, RootReason
+from ..terraform.reading import Codebase, InputError, RootReason, SourceFile
 from ..terraform.reading.environments import environments_of, where_applied
 from ..terraform.versions.constraints import OPENTOFU, TERRAFORM, Need
 
@@ -171,10 +173,19 @@ class ChangeSet(NamedTuple):
     requirements: tuple[Requirement, ...] = ()  # For both engines, whichever of them runs
     concessions: tuple[Concession, ...] = ()
 
+    @classmethod
+    def of_files(cls, files: Sequence[FileChange]) -> "ChangeSet":
+        return cls(tuple(dict.fromkeys(file.path.parent for file in files)), tuple(files))
+
     @property
     def is_before_0_12(self) -> bool:
         """Whether it is written for a Terraform whose plans and states this tool cannot read."""
         return any(need.subject == TERRAFORM and need.version < (0, 12) for _, need, _ in self.requirements)
+
+
+def checksums(files: Iterable[SourceFile]) -> tuple[tuple[Path, int], ...]:
+    """The value of `ChangeSet.read` for a change that was derived from these files."""
+    return tuple((file.path, crc32(hcl.encode(file.text))) for file in files)
 
 
 def merged_where_files_overlap(change_sets: Sequence[ChangeSet]) -> list[ChangeSet]:

@@ -1,14 +1,13 @@
 """Writes each change set whole or not at all."""
 
 import os
-import signal
 import stat
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from zlib import crc32
 
+from ..processes import signals_put_off
 from ..terraform.reading import InputError, read_bytes
 from ..terraform.search.disk import INCOMPLETE_NAME
 from .outcome import ChangeSet, Failure, FileChange, Outcome
@@ -23,8 +22,7 @@ def write(outcome: Outcome) -> None:
     written = []
     for change_set in outcome.change_sets:
         try:
-            with _signals_put_off():
-                _write(change_set)
+            _write(change_set)
             written.append(change_set)
         except InputError as error:
             outcome.failures.append(Failure(*error.args))
@@ -33,28 +31,11 @@ def write(outcome: Outcome) -> None:
 
 def write_files(files: Sequence[FileChange]) -> None:
     """Writes all the files or none. Raises InputError."""
-    with _signals_put_off():
-        _write(ChangeSet(tuple(dict.fromkeys(file.path.parent for file in files)), tuple(files)))
-
-
-@contextmanager
-def _signals_put_off() -> Iterator[None]:
-    """Ctrl-C, SIGTERM and SIGHUP take effect only afterwards, so that they leave no temporary file behind."""
-    is_main_thread = threading.current_thread() is threading.main_thread()  # Python interrupts no other.
-    numbers = [number for number in signal.Signals if is_main_thread and number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-    received: list[int] = []
-    handlers = {number: signal.signal(number, lambda caught, _: received.append(caught)) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        for caught in received:
-            signal.raise_signal(caught)
+    _write(ChangeSet.of_files(files))
 
 
 def _write(change_set: ChangeSet) -> None:
-    with ExitStack() as temporary:
+    with signals_put_off(), ExitStack() as temporary:
         path = change_set.folders[0]
         try:
             # The old contents are staged too, so that going back needs no space on the disk.

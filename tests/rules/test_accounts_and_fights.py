@@ -233,7 +233,7 @@ def test_a_role_named_by_a_bare_key_is_held_for_a_grant_elsewhere_only_if_it_is_
 def test_an_old_attachment_is_listed_only_while_it_has_the_role(tmp_path, roles):
     old = ATTACHMENT.replace('users      = ["ana"]', f"roles = {roles}")
     files = {"main.tf": PROVIDER + 'variable "on" {}\n' + ROLE + old}
-    assert "if contains(coalesce(grant.roles, [])" in new_code(tmp_path, files, rules=("managed-policy-arns",))
+    assert "if contains(coalesce(grant.roles, [])" in new_code(tmp_path, files, rule_names=("managed-policy-arns",))
 
 
 CREATED = 'resource "aws_iam_policy" "own" {\n  name   = "Deploy"\n  policy = "{}"\n}\n'

@@ -5,11 +5,8 @@ from typing import Literal
 import click
 
 from ...holds import ALLOWABLE
-from ...rewrite.options import Options
-from ...rules import RULES
+from ...rewrite.options import RULE_NAMES, Options
 from .common import option_group
-
-RULE_NAMES = tuple(rule.name for rule in RULES)
 
 
 def _options(
@@ -24,13 +21,13 @@ def _options(
     allow: tuple[str, ...],
     exclude_paths: tuple[str, ...],
 ) -> Options:
-    rules = tuple(name for name in RULE_NAMES if name in (only or RULE_NAMES) and name not in skip)
-    if not rules:
+    rule_names = tuple(name for name in RULE_NAMES if name in (only or RULE_NAMES) and name not in skip)
+    if not rule_names:
         raise click.UsageError("--only and --skip leave no rule to run.")
     if handover == "state-rm" and imports == "always":
         raise click.UsageError("--imports always needs Terraform 1.7, and --handover state-rm is for older engines.")
     return Options(
-        rules=rules,
+        rule_names=rule_names,
         imports=imports,
         fit_pins=fit_pins,
         ignore_pins=ignore_pins,

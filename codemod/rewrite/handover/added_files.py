@@ -46,7 +46,7 @@ class AddedFile(NamedTuple):
         return FileChange(path, None, hcl.encode((self.header + code).replace("\n", newline)))
 
     def for_both_engines(self, folder: Path, files: Sequence[SourceFile], blocks: Sequence[str]) -> list[FileChange]:
-        """Like `with_blocks`. OpenTofu reads a `.tofu` copy in place of the `.tf` file, so that gets the blocks too."""
+        """The changes that add `blocks` to the `.tf` file, and to any `.tofu` twin, which OpenTofu reads instead."""
         has_twin = any(file.path.suffix == ".tofu" and self.matches(file) for file in files)
         suffixes = [".tf", ".tofu"] if has_twin else [".tf"]
         return [self.with_blocks(folder, files, blocks, suffix) for suffix in suffixes] if blocks else []

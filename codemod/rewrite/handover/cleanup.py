@@ -32,7 +32,9 @@ def clean_up(paths: Sequence[Path], options: Options) -> Outcome:
                         files_of_outputs.append(path)
                 except InputError as error:
                     outcome.failures.append(Failure(*error.args))
-        change_sets = [_deleting([change]) for path, change in deletions.items() if path not in files_of_outputs]
+        change_sets = [
+            ChangeSet.of_files([change]) for path, change in deletions.items() if path not in files_of_outputs
+        ]
         for path in files_of_outputs:
             try:
                 change_sets.append(_deleting_outputs(codebase, path, deletions))
@@ -40,10 +42,6 @@ def clean_up(paths: Sequence[Path], options: Options) -> Outcome:
                 outcome.failures.append(Failure(*error.args))
         outcome.change_sets += merged_where_files_overlap(change_sets)
     return outcome
-
-
-def _deleting(changes: Sequence[FileChange]) -> ChangeSet:
-    return ChangeSet(tuple(dict.fromkeys(change.path.parent for change in changes)), tuple(changes))
 
 
 def _deleting_outputs(codebase: Codebase, path: Path, deletions: dict[Path, FileChange]) -> ChangeSet:
@@ -55,7 +53,7 @@ def _deleting_outputs(codebase: Codebase, path: Path, deletions: dict[Path, File
         )
         return ChangeSet((path.parent,), (), notes=(note,))
     # The outputs of a module in between can go too: any root that reads them is among `readers`.
-    return _deleting([deletions[file] for file in (*readers, path)])
+    return ChangeSet.of_files([deletions[file] for file in (*readers, path)])
 
 
 def _readers_of_outputs(codebase: Codebase, folder: Path) -> Iterator[Path]:

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
-from zlib import crc32
 
 from ... import hcl
 from ...expressions import Code, bracketed, branch, embedded
@@ -26,7 +25,7 @@ from ...terraform.editor import Editor
 from ...terraform.reading import Codebase, MetaArgument, Module, SourceFile, is_config_file
 from ...terraform.versions.constraints import Need
 from ..check import check
-from ..outcome import ChangeSet, FileChange
+from ..outcome import ChangeSet, FileChange, checksums
 from ..selection import Selection
 from ..versions import IMPORTS_NEED, raise_floors
 from .added_files import IMPORTS, OUTPUTS, REMOVALS, AddedFile
@@ -63,8 +62,8 @@ def import_from_roots(
         edits.add(root_import)
     notes = edits.finish()
     folders = sorted({folder for root_import in root_imports for folder in root_import.folders})
-    read = [(file.path, crc32(hcl.encode(file.text))) for folder in folders for file in codebase.files(folder)]
-    return ChangeSet(tuple(folders), tuple(drafts.changes), notes=tuple(notes), read=tuple(read))
+    read = checksums(file for folder in folders for file in codebase.files(folder))
+    return ChangeSet(tuple(folders), tuple(drafts.changes), notes=tuple(notes), read=read)
 
 
 class _Drafts:

@@ -19,8 +19,7 @@ from ...rules import ATTACHMENT_RULE
 from ...terraform.analysis.instances import CallInstances
 from ...terraform.analysis.routes import Route, instance_addresses, instances_along, routes_to
 from ...terraform.editor import Editor
-from ...terraform.reading import Codebase, Module, ModuleCall
-from ...terraform.reading.files import Declaration
+from ...terraform.reading import Codebase, Declaration, Module, ModuleCall
 from ...terraform.versions.pins import program_of, setups
 from ..check import check
 from ..exemptions import is_opted_out
@@ -150,7 +149,7 @@ def _moves(modules: Sequence[Module], levels: Sequence[CallInstances]) -> list[M
 
 def guards_to_upgrade(codebase: Codebase, module: Module, options: Options) -> list[Declaration]:
     """The guards of old attachments that can become `removed` blocks, because no option or cap rules those out."""
-    if options.handover != "removed" or not options.runs(ATTACHMENT_RULE.name):
+    if options.handover != "removed" or ATTACHMENT_RULE not in options.rules:
         return []
     guards = [
         guard for guard in guards_in(module) if guard.resource_type == OLD_ATTACHMENT and not guard.file.read_only

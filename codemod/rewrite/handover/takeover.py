@@ -35,6 +35,7 @@ class _WhyNoImport(NamedTuple):
 
 
 _SENSITIVE = _WhyNoImport("it is built from a sensitive value")
+_TOO_MANY_ROUTES = _WhyNoImport("there are too many calls to follow")
 
 
 class ImportRoute(NamedTuple):
@@ -108,9 +109,7 @@ def _from_the_roots(
         return Takeover([], [], False, _late_read_risk(construct, reader, _SENSITIVE))
     routes = routes_to(codebase, construct.module.folder)
     if routes is None:
-        return Takeover(
-            [], [], False, _late_read_risk(construct, reader, _WhyNoImport("there are too many calls to follow"))
-        )
+        return Takeover([], [], False, _late_read_risk(construct, reader, _TOO_MANY_ROUTES))
     taken, risks = [], []
     for route in routes:
         waiting = _late_reader(construct, migration, route.calls)
@@ -159,11 +158,11 @@ def _import_stops_work(construct: Construct, resource: NewResource) -> bool:
 
 
 def _route_stops_work(codebase: Codebase, route: Route, resources: Sequence[NewResource]) -> bool:
-    """Like `_import_stops_work`, for a root above the module, whose variables may reach any `count` on the way."""
+    """Whether import blocks in the route's root would stop other work. Its variables may reach any `count` below."""
     if _first_test_of(codebase, route.top):
         return True
     repeats = any(resource.meta_argument for resource in resources)
-    if not repeats and not any(call.caller.meta_argument(call.declaration.address) for call in route.calls):
+    if not repeats and not any(call.declaration.meta_argument for call in route.calls):
         return False
     return route.deployment is not None and environments_of(codebase, route.deployment.folder).why_several is not None
 
@@ -270,7 +269,7 @@ def _import_route(
         if not reach.selection.covers(path):
             reason = f"it would change {shown(path.parent)}, which is excluded or outside the given paths"
             return _WhyNoImport(reason, "Run on paths that include the module and all that call it.")
-        if origin := codebase.origin_of(path):
+        if origin := codebase.copies.origin_of(path):
             return _WhyNoImport(f"it would change {shown(path.parent)}, and {origin.description}", _IMPORT_BY_PLAN)
         if path.parent in reach.failed or not _is_readable(codebase, path.parent):
             return _WhyNoImport(
