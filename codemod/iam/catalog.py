@@ -50,12 +50,13 @@ def grant_type(principal: PrincipalKind, *, is_inline: bool = False, is_exclusiv
     return GrantType(f"aws_iam_{principal}_{suffix}", principal, is_inline, is_exclusive)
 
 
-GRANT_TYPES = {
-    (found := grant_type(principal, is_inline=is_inline, is_exclusive=is_exclusive)).name: found
+_ALL_TYPES = [
+    grant_type(principal, is_inline=is_inline, is_exclusive=is_exclusive)
     for principal in PRINCIPALS
     for is_inline in (False, True)
     for is_exclusive in (False, True)
-}
+]
+GRANT_TYPES = {type.name: type for type in _ALL_TYPES}
 
 
 class RoleArgument(NamedTuple):

@@ -56,40 +56,41 @@ class Fight(NamedTuple):
         return self.kind not in ("victim", "role") and not self.is_dormant
 
 
-def fights_of(whole: Codebase, module: Module, attachment: Declaration) -> list[Fight]:
-    """Every fight of an old attachment. Grants that it takes its policy from are sought only in its own module."""
+class _Claimant(NamedTuple):
+    """A block that attaches managed policies, in the code as it is deployed."""
+
+    codebase: DeployedCodebase
+    scope: Scope
+    grants: Sequence[Grant]
+    claim: Claim
+
+
+def _claimant(whole: Codebase, module: Module, attachment: Declaration) -> _Claimant | None:
+    """None if the attachment can fight nobody, because it is switched off or never deployed."""
     codebase, scope = as_deployed(whole), Scope(module, attachment)
     grants = managed_grants(scope)
     if not grants or codebase.is_never_deployed(module.folder):
+        return None
+    return _Claimant(codebase, scope, grants, Claim.of(codebase, grants))
+
+
+def fights_of(whole: Codebase, module: Module, attachment: Declaration) -> list[Fight]:
+    """Every fight of an old attachment. Grants that it takes its policy from are sought only in its own module."""
+    if not (own := _claimant(whole, module, attachment)):
         return []
-    own = Claim.of(codebase, grants)
-    beside = _claims_beside(codebase, module.folder).meeting(own.policies)
+    beside = _claims_beside(own.codebase, module.folder).meeting(own.claim.policies)
     found = [
-        Fight("attachment", rivals_of(codebase, grants)),
-        Fight("role", tuple(role for grant in grants for role in _roles_revoking(codebase, grant))),
-        Fight("victim", _sharing(codebase, scope, own, filterfalse(own.covers, beside))),
+        Fight("attachment", rivals_of(own.codebase, own.grants)),
+        Fight("role", tuple(role for grant in own.grants for role in _roles_revoking(own.codebase, grant))),
+        Fight("victim", _sharing(own, filterfalse(own.claim.covers, beside))),
     ]
-    return [*(fight for fight in found if fight.blocks), *_fights_between_copies(codebase, scope, grants, own)]
+    return [*(fight for fight in found if fight.blocks), *_fights_between_copies(own)]
 
 
 def fights_between_copies(whole: Codebase, module: Module, attachment: Declaration) -> list[Fight]:
     """The fights of an old attachment with itself: in other calls, other instances or other environments."""
-    codebase, scope = as_deployed(whole), Scope(module, attachment)
-    grants = managed_grants(scope)
-    if not grants or codebase.is_never_deployed(module.folder):
-        return []
-    return _fights_between_copies(codebase, scope, grants, Claim.of(codebase, grants))
-
-
-def _fights_between_copies(codebase: Codebase, scope: Scope, grants: Sequence[Grant], own: Claim) -> list[Fight]:
-    module, attachment = scope.module, scope.owner
-    assert attachment
-    found = [fight for fight in _fights_between_calls(codebase, module, attachment) if fight.blocks]
-    if _instances_fight(codebase, scope, grants):
-        found.append(Fight("instances"))
-    for folder in _environments_sharing(codebase, module, own):
-        found.append(Fight("environments", folder=folder, is_dormant=own.has_fixed_names))
-    return sorted(found, key=lambda fight: fight.is_dormant)
+    own = _claimant(whole, module, attachment)
+    return _fights_between_copies(own) if own else []
 
 
 def victims_of(whole: Codebase, module: Module, attachment: Declaration) -> Iterator[Declaration]:
@@ -97,11 +98,9 @@ def victims_of(whole: Codebase, module: Module, attachment: Declaration) -> Iter
 
     The codebase's scan must have marked the files that hold POLICY_MARKER.
     """
-    codebase, scope = as_deployed(whole), Scope(module, attachment)
-    if (grants := managed_grants(scope)) and not codebase.is_never_deployed(module.folder):
-        own = Claim.of(codebase, grants)
-        claims = (claim for claim in _all_claims(codebase).meeting(own.policies) if not own.covers(claim))
-        yield from (block for claim in claims for block in _sharing(codebase, scope, own, [claim]))
+    if own := _claimant(whole, module, attachment):
+        for claim in filterfalse(own.claim.covers, _all_claims(own.codebase).meeting(own.claim.policies)):
+            yield from _sharing(own, [claim])
 
 
 def fights_of_role(whole: Codebase, role: Scope, argument: RoleArgument) -> list[Fight]:
@@ -122,26 +121,25 @@ def rivals_of(whole: Codebase, grants: Sequence[Grant]) -> tuple[Declaration, ..
         return ()
     if not (claims := index.meeting(policies_in(codebase, grants))):
         return ()
-    own = Claim.of(codebase, grants)
-    return _sharing(codebase, scope, own, (claim for claim in claims if not claim.covers(own)))
+    own = _Claimant(codebase, scope, grants, Claim.of(codebase, grants))
+    return _sharing(own, (claim for claim in claims if not claim.covers(own.claim)))
 
 
 def others_attaching(whole: Codebase, module: Module, attachment: Declaration) -> tuple[Declaration, ...]:
     """The other blocks that attach an old attachment's policy to anyone, in the modules that are applied with it."""
-    codebase, scope = as_deployed(whole), Scope(module, attachment)
-    if not (grants := managed_grants(scope)):
+    if not (own := _claimant(whole, module, attachment)):
         return ()
-    own = Claim.of(codebase, grants)
-    claims = _claims_below(codebase, *codebase.family_heads(module.folder)).meeting(own.policies)
-    related = (claim for claim in claims if codebase.is_in_family(module.folder, claim.folder))
-    return _sharing(codebase, scope, own, related)
+    codebase = own.codebase
+    claims = _claims_below(codebase, *codebase.family_heads(module.folder)).meeting(own.claim.policies)
+    return _sharing(own, (claim for claim in claims if codebase.is_in_family(module.folder, claim.folder)))
 
 
-def _sharing(codebase: Codebase, scope: Scope, own: Claim, claims: Iterable[Claim]) -> tuple[Declaration, ...]:
-    """The blocks behind `claims` that can exist together with the scope's block, and in the same account.
+def _sharing(claimant: _Claimant, claims: Iterable[Claim]) -> tuple[Declaration, ...]:
+    """The other blocks behind `claims` that can exist together with the claimant, and in the same account.
 
-    `own` is the claim of the scope's block, which is left out. The search stops at ENOUGH_BLOCKS.
+    The search stops at ENOUGH_BLOCKS.
     """
+    codebase, scope, _, own = claimant
     module, block = scope.module, scope.owner
     assert block
     found = []
@@ -217,6 +215,17 @@ def _roles_revoking(codebase: Codebase, grant: Grant) -> Iterator[Declaration]:
 
 
 # Copies of one attachment
+
+
+def _fights_between_copies(claimant: _Claimant) -> list[Fight]:
+    codebase, scope, grants, claim = claimant
+    assert scope.owner
+    found = [fight for fight in _fights_between_calls(codebase, scope.module, scope.owner) if fight.blocks]
+    if _instances_fight(codebase, scope, grants):
+        found.append(Fight("instances"))
+    for folder in _environments_sharing(codebase, scope.module, claim):
+        found.append(Fight("environments", folder=folder, is_dormant=claim.has_fixed_names))
+    return sorted(found, key=lambda fight: fight.is_dormant)
 
 
 def _fights_between_calls(codebase: Codebase, module: Module, attachment: Declaration) -> Iterator[Fight]:

@@ -146,8 +146,8 @@ def _passes_on_a_local(node: hcl.Node, scope: Scope) -> bool:
     return any(_passes_on_a_local(child, scope) for child in node.nodes())
 
 
-def _unknown(scope: Scope, code: str, path: ValuePath = ()) -> Unknown:
-    return Unknown((scope.module.folder, *_calls_to(scope)), code, path)
+def _unknown(scope: Scope, code: str) -> Unknown:
+    return Unknown((scope.module.folder, *_calls_to(scope)), code)
 
 
 def _calls_to(scope: Scope) -> tuple[BlockInstance, ...]:

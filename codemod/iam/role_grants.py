@@ -114,9 +114,8 @@ def _is_in_force(codebase: Codebase, role: Scope, argument: RoleArgument) -> Sam
     """
     assert role.owner
     answers = [Sameness.NEVER]
-    for item in (
-        item for part in role.owner.parts for item in part.block.items if argument_name(item) == argument.name
-    ):
+    items = (item for part in role.owner.parts for item in part.block.items if argument_name(item) == argument.name)
+    for item in items:
         if isinstance(item, hcl.Attribute):
             sources = origins(codebase, ScopedValue(item.value, role))
         elif item.type == "dynamic" and (collection := item.attribute("for_each")):
@@ -155,9 +154,9 @@ class _Search:
             is_likely = comparison.principal >= Sameness.TODAY or resemble(self._names_in(grant), self._names)
             if comparison.account == Sameness.ALWAYS:
                 yield Standalone(comparison, "other call" if self._is_passed_in(grant) else "beside", is_likely)
-            elif (is_likely or provider_of(grant.block) == provider_of(self._role)) and not self._is_for_namesake(
-                grant
-            ):
+                continue
+            may_be_ours = is_likely or provider_of(grant.block) == provider_of(self._role)
+            if may_be_ours and not self._is_for_namesake(grant):
                 yield Standalone(comparison, "other provider", is_likely=True)
 
     def _is_passed_in(self, grant: Grant) -> bool:

@@ -116,6 +116,10 @@ def _attachments(
 
 @remembered
 def _filed_attachments(codebase: Codebase, module: Module, kind: PrincipalKind) -> dict[Hashable, list[Declaration]]:
+    """The module's attachments by their `filing_keys`, unparsed.
+
+    A `ClaimIndex` will not do: it reads the code as deployed, and this is the module as earlier rules have edited it.
+    """
     filed = defaultdict(list)
     for block in (*module.resources(grant_type(kind).name), *module.resources(OLD_ATTACHMENT)):
         for key in filing_keys(module.folder, block):
