@@ -52,7 +52,7 @@ class Code(str):
         return code
 
     def edited(self, edits: Iterable[hcl.Edit]) -> "Code":
-        """The edits' offsets are those of the tree, which may count from the start of a block."""
+        """The code with the edits made. Their offsets are those of its tree, which may count from a block's start."""
         origin = self.tree.start
         shifted = [hcl.Edit(edit.start - origin, edit.end - origin, edit.text) for edit in edits]
         return Code(hcl.apply_edits(self, shifted)) if shifted else self
@@ -262,9 +262,9 @@ def replacement(text_before: str, span: tuple[int, int], code: Code, text_after:
     return hcl.Edit(start, end, code)
 
 
-def free_names(node: hcl.Node, bound: frozenset[str] = frozenset()) -> Iterator[tuple[str, hcl.Expression]]:
+def free_names(node: hcl.Node) -> Iterator[tuple[str, hcl.Expression]]:
     """Each use of a name that `node` does not bind itself: the name, and the variable or the traversal from it."""
-    pending = [(node, bound)]
+    pending: list[tuple[hcl.Node, frozenset[str]]] = [(node, frozenset())]
     while pending:
         node, bound = pending.pop()
         if isinstance(node, hcl.Variable):

@@ -14,7 +14,7 @@ class Memory:
     """Holds the answers of the `remembered` functions and methods that take it as their first argument."""
 
     def __init__(self) -> None:
-        self._itself = self  # With a cycle, a run ends without first freeing all answers one by one.
+        self._itself = self  # This cycle keeps Python from freeing each answer as a run ends, which is slow.
         self._answers: dict[object, Any] = {}
         self._indexes: dict[object, object] = {}
         self._loaded_characters = self._last_weight = self._largest_growth = 0

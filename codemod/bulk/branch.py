@@ -53,12 +53,12 @@ class RemoteBranch:
 
     @cached_property
     def tip(self) -> BranchTip | None:
-        """None if the branch does not exist."""
+        """The branch's last commit. None if the branch does not exist."""
         return self._clone.tip(self._name)
 
     @property
     def trailers(self) -> Trailers | None:
-        """None unless the branch ends in our own untouched commit."""
+        """What our commit records. None unless the branch ends in our own untouched commit."""
         return self.tip.trailers if self.tip else None
 
     @property

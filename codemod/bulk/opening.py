@@ -298,7 +298,7 @@ class _Opening:
             forge.describe(repository, pull, (new_body or pull.body) + refusal_lines(left_out))
 
     def _save(self) -> None:
-        """Without a forge, the description goes to a file, under its title."""
+        """Saves the title and the description to a file, for a run without a forge."""
         result, name = self._result, self._repository.name
         if self._settings.dry_run:
             result.status = "would-open" if self._pushed else "up-to-date"

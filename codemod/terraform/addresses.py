@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 from .. import hcl
 from ..expressions import references
-from .reading import Declaration
-from .reading.module import Module
+from .reading import Declaration, Module
 
 
 class Address(NamedTuple):
-    """Without instance keys: `module.a["x"].module.b.aws_iam_role.r[0]` is `("a", "b"), "aws_iam_role.r"`."""
+    """An address without its keys: `module.a["x"].module.b.aws_iam_role.r[0]` is `("a", "b"), "aws_iam_role.r"`."""
 
     calls: tuple[str, ...]
     resource: str  # Empty where the address is that of a module call

@@ -72,7 +72,7 @@ class Editor:
             self.edit(declaration, hcl.append_item(text, declaration.block, f"lifecycle {{\n{item}\n}}"))
 
     def add_dependencies(self, declaration: Declaration, addresses: Sequence[str], above: Sequence[str] = ()) -> None:
-        """A new `depends_on` gets the comments `above` it."""
+        """Adds the addresses to the block's `depends_on`. If that is new, it gets the comments `above`."""
         text, block = declaration.text, declaration.block
         attribute = block.attribute("depends_on")
         if attribute is None:

@@ -25,6 +25,8 @@ def may_be_same(one: Account, other: Account) -> bool:
 
 
 class Accounts:
+    """Says which account each resource of one plan is in."""
+
     def __init__(self, plan: Plan) -> None:
         self._providers = plan.providers
         # Other services' ARNs can be those of something shared from another account, so they come second.
@@ -42,7 +44,7 @@ class Accounts:
 
         seen = set().union(*certain.values())
         accounts = {None if provider.repeated else self._account_with(key) for key, provider in plan.providers.items()}
-        self._only: Account = None
+        self._only: Account = None  # Set if the whole plan is in one account
         if len(accounts) <= 1 and None not in accounts and len(seen) <= 1:
             self._only = next(iter(seen or accounts), "aws")
 

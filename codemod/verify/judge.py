@@ -77,7 +77,7 @@ class Verification(NamedTuple):
 
 
 def verify_plan(plan: Plan, allow: Sequence[str] = (), missing: Iterable[str] = ()) -> Verification:
-    """`allow` has the globs of `--allow`. For `missing`, see `Live`."""
+    """Judges each change of the plan. `allow` has the globs of `--allow`. For `missing`, see `Live`."""
     live = Live(plan, missing)
     judges = [_Judge(live, change) for change in plan.changes if change.actions not in (("no-op",), ("forget",))]
     findings = [*_plan_findings(plan), *(finding for judge in judges for finding in judge.findings())]

@@ -121,7 +121,7 @@ class Declared(NamedTuple):
 
     type: str
     label: str
-    module_source: str  # empty in the root; makes a block equal to its copies in other calls of its module only
+    module_source: str  # empty in the root; it keeps like blocks of different modules from comparing equal
     provider: str
     arguments: frozenset[str]  # a plan leaves out dynamic blocks
     has_provisioner: bool

@@ -65,11 +65,10 @@ def _claimed_by(change: Change) -> Iterator[ConcreteGrant]:
         return
     if change.type == ROLE:
         yield from _claimed_by_role(change, change.after)
-    elif whole_list := exclusive_list(change.type, change.after):
+        return
+    if whole_list := exclusive_list(change.type, change.after):
         yield whole_list
-        if whole_list.relation != "inline":  # A list of names has no documents, so it cannot grant.
-            yield from concrete_grants(change.type, change.after)
-    else:
+    if not whole_list or whole_list.relation != "inline":  # A list of names has no documents, so it cannot grant.
         yield from concrete_grants(change.type, change.after)
 
 

@@ -167,10 +167,8 @@ def _show(saved_plan: bytes, folder: Path, program: str | None, maker: str) -> J
 
 def _read_plan(document: Json) -> Plan:
     _require_plan(document)
-    configuration, variables = (
-        field(document, "configuration", dict, "plan"),
-        field(document, "variables", dict, "plan"),
-    )
+    configuration = field(document, "configuration", dict, "plan")
+    variables = field(document, "variables", dict, "plan")
     root = field(configuration, "root_module", dict, "configuration")
     declared = dict(_declared_resources(root))
     version = _engine_version(document)

@@ -163,7 +163,7 @@ class _Reader:
             self._add_unread(folder, *self._index.unread(address.replace(self._root.as_posix(), self._repository.name)))
 
     def _is_deployed(self, folder: Path, file: Path) -> bool:
-        """False for an example, a test or an excluded path."""
+        """Whether a call in this file counts. One in an example, a test or an excluded path does not."""
         if self._selection.excludes(folder) or self._selection.excludes(file):
             return False
         try:

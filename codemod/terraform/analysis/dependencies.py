@@ -32,6 +32,7 @@ def blocks_behind(module: Module, users: Iterable[Symbol]) -> list[Declaration]:
 
 
 def dependencies(module: Module, address: str) -> list[Reference]:
+    """What the block or local at the address refers to directly."""
     if address.startswith("local."):
         return list(local.references) if (local := module.symbol(address)) else []
     block = module.declared(address)

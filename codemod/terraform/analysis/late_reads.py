@@ -75,19 +75,17 @@ def awaited(codebase: Codebase, module: Module, route: tuple[ModuleCall, ...] | 
         if reader := above.whole_module or above.outputs.get((call.address, None)):
             return found._replace(whole_module=reader)
         starts += [(f"output.{name}", r) for (address, name), r in above.outputs.items() if address == call.address]
-    for address, reader in reversed(starts):
-
-        def further(address: str, reader: LateReader = reader) -> list[str]:
-            is_new = address not in found.transitively
-            found.transitively.setdefault(address, reader)
-            return [wait_for(reference, reader) for reference in dependencies(module, address)] if is_new else []
-
-        reachable([address], further)
+    for start, reader in reversed(starts):
+        pending = [start]
+        for address in pending:
+            if address not in found.transitively:
+                found.transitively[address] = reader
+                pending += (wait_for(reference, reader) for reference in dependencies(module, address))
     return found
 
 
 def may_be_awaited(codebase: Codebase, module: Module, blocks: Iterable[Declaration]) -> bool:
-    """False if the text alone shows that no late reader depends on the blocks. That spares parsing the readers."""
+    """Whether a late reader may depend on the blocks, judged by the text alone. False spares parsing the readers."""
     search = _text_search(codebase, module)
     if search.found_reader:
         return True

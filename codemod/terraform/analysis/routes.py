@@ -20,7 +20,7 @@ class Route(NamedTuple):
 
 @remembered
 def routes_to(codebase: Codebase, folder: Path) -> list[Route] | None:
-    """None if there are too many. No route starts at an example that is never deployed."""
+    """Every route to the module, except from examples that are never deployed. None if there are too many."""
     routes = list(islice(_routes(codebase, folder, ()), MOST_ROUTES + 1))
     return routes if len(routes) <= MOST_ROUTES else None
 

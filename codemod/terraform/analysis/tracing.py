@@ -171,7 +171,7 @@ def trace(codebase: Codebase, scoped: ScopedValue) -> tuple[Source, ...]:
 
 
 def origins(codebase: Codebase, scoped: ScopedValue) -> list[Source]:
-    """Only what the value may come from: no Decider, and nothing wrapped in Filtered."""
+    """What the value may come from: its `trace` without the Deciders, and with each Filtered source unwrapped."""
     return [source for source in map(unfiltered, trace(codebase, scoped)) if not isinstance(source, Decider)]
 
 

@@ -105,9 +105,8 @@ class _Assessor:
         if isinstance(source, Input):
             is_passed = source.set_by != "nobody" and _has_callers(self.codebase, source.module.folder)
             found = Uncertainty.ASSUMED if is_passed else Uncertainty.NONE
-            return (
-                found | Uncertainty.SENSITIVE if is_true(source.module.argument(source.address, "sensitive")) else found
-            )
+            is_marked = is_true(source.module.argument(source.address, "sensitive"))
+            return found | Uncertainty.SENSITIVE if is_marked else found
         assert isinstance(source, Opaque)
         return Uncertainty.UNKNOWN
 
@@ -158,9 +157,8 @@ class _Assessor:
         if configured is None:
             is_steady = name in _IDENTIFIERS or not name or field.type.startswith("random_")
             return found | (Uncertainty.UNKNOWN if is_steady else _READ_LATE)
-        if is_blank_at_times(
-            trace(self.codebase, configured._replace(path=())), NULL
-        ):  # The provider makes a value up.
+        may_be_null = is_blank_at_times(trace(self.codebase, configured._replace(path=())), NULL)
+        if may_be_null:  # The provider then makes a value up.
             found |= Uncertainty.UNKNOWN if is_managed(field.address) else self.of_data(field.scope)
         found |= self.of_value(configured)
         # A name that is read late replaces the resource itself, with or without the migration. So it adds no risk.
@@ -199,7 +197,7 @@ def _is_secret(type: str, attribute: str | None) -> bool:
 
 
 def _is_real_reference(use: hcl.Expression, module: Module) -> bool:
-    """False for what only looks like a reference: a provider, or the iterator of a dynamic block."""
+    """Whether a name stands for a value. A provider, or a dynamic block's iterator, only looks like a resource."""
     reference = as_reference(use)
     return reference is None or not is_managed(reference.address) or bool(module.declared(reference.address))
 

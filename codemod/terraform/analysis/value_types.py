@@ -18,10 +18,12 @@ _TEXT_FUNCTIONS = ("chomp", "file", "lower", "replace", "substr", "tostring", "t
 
 
 def is_blank_at_times(sources: Sequence[Source], blank: str) -> bool:
+    """Whether the code shows a way for the value to be `blank`, which is NULL or EMPTY."""
     return any(_shows_blank(source, blank) for source in _passing(sources, blank))
 
 
 def can_be_blank(sources: Sequence[Source], blank: str) -> bool:
+    """Whether the code shows such a way, or leaves one open to people and callers."""
     return any(_shows_blank(source, blank) or _allows_blank(source, blank) for source in _passing(sources, blank))
 
 
@@ -34,6 +36,7 @@ def collection_kind(sources: Sequence[Source]) -> CollectionKind | None:
 
 
 def _passing(sources: Sequence[Source], blank: str) -> list[Source]:
+    """The sources from which no filter takes this blank."""
     return [unfiltered(s) for s in sources if not (isinstance(s, Filtered) and blank in s.blanks)]
 
 

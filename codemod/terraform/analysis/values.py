@@ -26,12 +26,13 @@ class Values:
     def uncertainty(self, code: Code, path: ValuePath = ()) -> Uncertainty:
         return uncertainty_of(self.codebase, self.scoped(code, path))
 
-    def is_keyable(self, code: Code, path: ValuePath = ()) -> bool:
-        return not self.uncertainty(code, path) & (Uncertainty.UNKNOWN | Uncertainty.SENSITIVE)
+    def is_keyable(self, code: Code) -> bool:
+        """Whether the value can be a key of `for_each`: every plan knows it, and it is not sensitive."""
+        return not self.uncertainty(code) & (Uncertainty.UNKNOWN | Uncertainty.SENSITIVE)
 
-    def is_blank_at_times(self, code: Code, blank: str, path: ValuePath = ()) -> bool:
+    def is_blank_at_times(self, code: Code, blank: str) -> bool:
         """Whether the code shows a way for the value to be NULL or EMPTY: a default, a caller, a branch."""
-        return is_blank_at_times(self.sources(code, path), blank)
+        return is_blank_at_times(self.sources(code), blank)
 
     def can_be(self, code: Code, blank: str, path: ValuePath = ()) -> bool:
         """Whether anything at all lets the value be NULL or EMPTY, including what people and callers pass."""

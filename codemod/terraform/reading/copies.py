@@ -74,7 +74,7 @@ class Copies:
                 self._copies[copy.path].append(copy)
 
     def origin_of(self, file: Path) -> Origin | None:
-        """None for the repository's own code. The file need not exist."""
+        """Where a file comes from, or None for the repository's own code. The file need not exist."""
         if not self._copies and not self._marking_folders:
             return None
         for path in dict.fromkeys((file, Path(os.path.realpath(file)))):

@@ -140,7 +140,7 @@ class DeployedCodebase(Codebase):
 
 
 def as_deployed(codebase: Codebase) -> DeployedCodebase:
-    """The codebase itself if it is such a view already. Otherwise one without downloads."""
+    """The codebase as it is deployed: itself if it is such a view already, or else a view without downloads."""
     view = codebase if isinstance(codebase, DeployedCodebase) else _view_of(codebase)
     view.catch_up()
     return view
@@ -153,7 +153,7 @@ def _view_of(whole: Codebase) -> DeployedCodebase:
 
 @remembered
 def _generation(codebase: Codebase) -> object:
-    """The same object until the codebase sheds its memory."""
+    """A token that is replaced each time the codebase sheds its memory."""
     return object()
 
 

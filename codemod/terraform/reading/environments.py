@@ -115,7 +115,7 @@ class Environments(NamedTuple):
 
 @remembered
 def environments_of(codebase: Codebase, folder: Path) -> Environments:
-    """`folder` is a root or a Terragrunt unit. Raises InputError."""
+    """The signs of the environments that a root or a Terragrunt unit serves. Raises InputError."""
     unit = codebase.unit_at(folder)
     tops = [folder, unit.module] if unit and unit.module and codebase.may_enter(unit.module) else [folder]
     uses_workspaces = _has_used_workspaces(folder) or any(map(_reads_workspace, codebase.modules_below(*tops)))

@@ -147,7 +147,7 @@ class Declaration:
         return self._parsed.block
 
     def attribute(self, name: str) -> hcl.Attribute | None:
-        """A block whose text lacks the name is not parsed."""
+        """The attribute of this name. The block is parsed only if its text has the name."""
         return self._parsed.block.attribute(name) if name in self.text else None
 
     def references(self, part: hcl.Block | hcl.Attribute | None = None) -> list[Reference]:

@@ -30,6 +30,7 @@ class Symbol(NamedTuple):
         return self.declaration.references(self.node)
 
     def holder_of(self, reference: Reference) -> hcl.Attribute:
+        """The attribute in whose value one of the symbol's references stands."""
         return next(
             attribute
             for attribute in attributes_within(self.node)
@@ -42,6 +43,8 @@ class Symbol(NamedTuple):
 
 
 class Module:
+    """The files that one engine reads in a folder. An edit makes a new Module."""
+
     def __init__(self, folder: Path, files: Sequence[SourceFile]) -> None:
         self.folder = folder
         self.files = tuple(files)
@@ -53,7 +56,7 @@ class Module:
         return Module(self.folder, [file.edited(texts[file]) if file in texts else file for file in self.files])
 
     def with_files(self, files: Sequence[SourceFile]) -> "Module":
-        """Itself if the files are its own, so that what is cached about it still serves."""
+        """A module with these files. If they are the same, it is this module, which keeps its cached answers."""
         return self if tuple(files) == self.files else Module(self.folder, files)
 
     def blocks(self, type: str, containing: str = "") -> Sequence[Declaration]:
@@ -186,5 +189,6 @@ class Module:
 
     @staticmethod
     def _tests_this(run: hcl.Block) -> bool:
+        """Whether a test's `run` block runs this module, and not a helper module."""
         sources = (text_of(source.value) for block in run.blocks("module") if (source := block.attribute("source")))
         return all(source in (".", "./", "./.") for source in sources)

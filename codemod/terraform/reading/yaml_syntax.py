@@ -23,7 +23,7 @@ _Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), ["<"
 
 
 def load(text: str) -> object:
-    """None if it is malformed."""
+    """The document, or None if it is malformed."""
     try:
         return yaml.load(text, _Loader)
     except (yaml.YAMLError, ValueError, RecursionError):

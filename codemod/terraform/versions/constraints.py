@@ -74,6 +74,7 @@ NEWEST_TERRAFORM_NEEDED = (1, 7)  # No code that we write needs more, so a pin t
 
 
 def subject_name(subject: str) -> str:
+    """An engine or a provider as a message names it: `Terraform`, or `the aws provider`."""
     return subject if subject in (TERRAFORM, OPENTOFU) else f"the {subject} provider"
 
 

@@ -39,8 +39,7 @@ def usual_engine(codebase: Codebase, root: Path) -> str:
     """The program for a root module: OpenTofu if its files and pins name only that, or nothing else is installed."""
     from ..engines import installed_engine  # `rewrite` runs no program.
 
-    named = {engine for setup in setups(codebase, root) for engine in setup.engines}
-    return installed_engine(prefers_opentofu=named == {OPENTOFU})
+    return installed_engine(prefers_opentofu=program_of(setups(codebase, root)) == "tofu")
 
 
 def setups(codebase: Codebase, folder: Path) -> list[Setup]:

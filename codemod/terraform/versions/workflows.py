@@ -231,7 +231,7 @@ def _is_worth_parsing(checkout: Path, text: str, may_be_tofu: bool) -> bool:
 
 
 class _Doubt(Exception):
-    """Only the parsed workflows can tell."""
+    """Raised where the text leaves a version in doubt, so that the workflows must be parsed."""
 
 
 def may_cap_terraform(text: str, key: str) -> bool:

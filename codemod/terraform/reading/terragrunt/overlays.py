@@ -25,6 +25,7 @@ class Overlay(NamedTuple):
 
 @remembered
 def overlays(codebase: Codebase, folder: Path) -> list[Overlay]:
+    """Each distinct set of files that a unit which runs the folder adds to it."""
     units = codebase.units_running(folder)
     own = {file.name: file for file in codebase.files(folder)} if units else {}
     found = {}
@@ -49,6 +50,6 @@ def files_of(codebase: Codebase, unit: "Unit", source: Path | None) -> dict[str,
 
 @remembered
 def _generated_file(codebase: Codebase, generated: "Generated") -> SourceFile | None:
-    """None if it does not parse, as when Terragrunt interpolates whole blocks into it."""
+    """The generated file, or None if it does not parse, as when Terragrunt interpolates whole blocks into it."""
     file = generated.file()
     return file if file.is_valid else None

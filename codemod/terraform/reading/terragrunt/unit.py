@@ -74,7 +74,7 @@ class UnitReader(Memory):
         self._files: dict[Path, tuple[str, hcl.Body | None]] = {}  # The last few that were parsed
 
     def stack_sources(self, folder: Path, block_type: str) -> list[StatedSource]:
-        """Those of the `unit` or `stack` blocks in the folder's stack file."""
+        """The sources of the `unit` or `stack` blocks in the folder's stack file."""
         tree = self.tree(folder / STACK_FILE)
         return self._sources_in(UnitFile(self, folder / STACK_FILE, tree, folder), block_type) if tree else []
 
@@ -182,7 +182,7 @@ class UnitReader(Memory):
         ]
 
     def text(self, path: Path) -> str | None:
-        """None for a kind of file that `bulk` does not check out, so that `bulk` and `rewrite` see the same."""
+        """The file's text. None for a kind of file that `bulk` does not check out, so that `rewrite` sees the same."""
         if not path.name.endswith((".hcl", *CONFIG_SUFFIXES)) or not self.scan.may_read(path):
             return None
         try:
