@@ -6,7 +6,9 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from math import ceil
@@ -25,17 +27,16 @@ _MOST_PROCESSES = 4  # Each holds a module in memory.
 _MOST_BATCHES = 64  # Each has a lock, which on macOS is an open file.
 
 
-def in_background(job: Callable[[], R], meanwhile: Iterable[Callable[[], object]]) -> R:
-    """Runs `job` in a worker. Until its result is there, this process takes the steps in `meanwhile`.
+def in_background(job: Callable[[], R], meanwhile: deque[Callable[[], object]]) -> R:
+    """Runs `job` in a worker. Until its result is there, this process takes steps out of `meanwhile` and runs them.
 
-    Where no worker can start quickly, this process runs `job` and takes no step.
+    If no step is left, or no worker can start quickly, this process runs `job` itself.
     """
-    if not CAN_FORK or _cores() < 2:
+    if not meanwhile or not CAN_FORK or _cores() < 2:
         return job()
     with _worker(job) as receiver:
-        for step in meanwhile:
-            if not receiver.poll():
-                step()
+        while meanwhile and not receiver.poll():
+            meanwhile.popleft()()
         result: R = _result_from(receiver)
     return result
 
@@ -49,7 +50,11 @@ def map_in_processes(job: Callable[[T], R], items: Sequence[T], processes: int) 
     if processes < 2:
         return list(map(job, items))
     size = ceil(len(items) / _MOST_BATCHES)
-    batches = [_Batch(start, items[start : start + size], _context().Lock()) for start in range(0, len(items), size)]
+    starts = range(0, len(items), size)
+    try:
+        batches = [_Batch(start, items[start : start + size], _context().Lock()) for start in starts]
+    except OSError:  # Locks live in /dev/shm, which some containers lack.
+        return list(map(job, items))
     do_share = partial(_do_unclaimed, job, batches)
     with ExitStack() as workers:
         receivers = [workers.enter_context(_worker(do_share)) for _ in range(processes - 1)]
@@ -110,9 +115,12 @@ def _result_from(receiver: Connection) -> Any:
 
 
 def _work(job: Callable[[], object], results: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent answers Ctrl-C.
+    # The parent answers Ctrl-C. Unlike SIG_IGN, a handler does not pass to programs that the job starts.
+    signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # Not a handler that came with the fork
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    # That thread only waits and holds no lock, so this worker can safely fork workers of its own.
+    warnings.filterwarnings("ignore", "This process .* is multi-threaded", DeprecationWarning)
     try:
         result = job()
     except Exception as error:

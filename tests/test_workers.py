@@ -1,5 +1,6 @@
 """In processes of their own, since forking needs one without threads."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -24,12 +25,20 @@ def test_many_modules_give_the_same_result_in_parallel(tmp_path):
 
 
 @pytest.mark.parametrize(("failure", "said"), [("os._exit(9)", "ChildProcessError"), ("1 / 0", "ZeroDivisionError")])
-def test_the_failure_of_a_worker_is_not_swallowed(failure, said):
+@pytest.mark.parametrize("start", ["map_in_processes(job, [1, 2], 2)", "in_background(job, deque([int]))"])
+def test_the_failure_of_a_worker_is_not_swallowed(failure, said, start):
     script = f"""
 import os
-from tfmigrate_iam.workers import in_background
+from collections import deque
+from tfmigrate_iam.workers import in_background, map_in_processes
 os.sched_getaffinity = lambda _: {{0, 1}}
-in_background(lambda: {failure}, meanwhile=())
+parent, (has_begun, begin) = os.getpid(), os.pipe()
+def job(item=None):
+    if os.getpid() == parent:
+        return os.read(has_begun, 1)  # Leaves the other item to the worker.
+    os.write(begin, b"x")
+    {failure}
+{start}
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 1
@@ -37,10 +46,11 @@ in_background(lambda: {failure}, meanwhile=())
 
 
 @pytest.mark.parametrize("signal_name", ["SIGTERM", "SIGKILL"])
-@pytest.mark.parametrize("start", ["work()", "in_background(work, meanwhile=())"])
+@pytest.mark.parametrize("start", ["work()", "in_background(work, deque([int]))"])
 def test_workers_and_their_workers_end_with_the_parent(signal_name, start):
     script = f"""
 import os, signal, time
+from collections import deque
 from tfmigrate_iam.workers import in_background, map_in_processes
 os.sched_getaffinity = lambda _: {{0, 1, 2}}
 parent = os.getpid()
@@ -72,23 +82,47 @@ def test_a_large_tree_is_searched_by_workers_with_the_same_result(tmp_path, size
     assert "other/huge.tf: the file has" in done.stderr
 
 
-def test_a_failure_of_git_in_a_worker_is_reported_as_it_is_without_one(tmp_path):
-    lay_out(tmp_path, {".git/broken": "", "main.tf": ROLE})
-    alone = run_tool("rewrite", cwd=tmp_path)
-    lay_out(tmp_path, {f"other/{number}.tf": "" for number in range(300)})
-    with_worker = run_tool("rewrite", cwd=tmp_path)
-    assert "git cannot say which files are ignored" in alone.stderr
-    assert (with_worker.returncode, with_worker.stderr) == (2, alone.stderr)
+def test_of_several_failures_of_git_the_same_one_is_always_reported(tmp_path):
+    lay_out(tmp_path, {f"{number}/main.tf": "" for number in range(1500)})
+    lay_out(tmp_path, {f"{number}/inner/.git/broken": "" for number in range(0, 1500, 100)})
+    (report,) = {(done.returncode, done.stderr) for done in (run_tool("rewrite", cwd=tmp_path) for _ in range(3))}
+    assert report[0] == 2
+    assert "git cannot say which files are ignored" in report[1]
 
 
-def test_the_search_starts_without_the_parser_and_a_small_one_that_finds_nothing_loads_no_rule(tmp_path):
+def test_nothing_is_read_in_a_folder_that_git_ignores(tmp_path):
+    lay_out(tmp_path, {".gitignore": "build/\n", "main.tf": PROVIDER + ROLE, "build/modules/modules.json": ""})
+    os.truncate(tmp_path / "build/modules/modules.json", MAX_FILE_SIZE + 1)
+    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+    done = run_tool("rewrite", "--dry-run", cwd=tmp_path)
+    assert done.returncode == 0
+    assert "_exclusive" in done.stdout
+
+
+def test_without_locks_one_process_does_all_the_work():
+    script = """
+import os
+from multiprocessing.context import BaseContext
+from tfmigrate_iam.workers import map_in_processes
+os.sched_getaffinity = lambda _: {0, 1}
+BaseContext.Lock = lambda _: os.stat("/no/shared/memory")
+print(map_in_processes(abs, [-1, -2, -3], 2))
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[1, 2, 3]\n"
+
+
+def test_the_search_starts_without_the_parser_and_one_that_finds_nothing_does_not_generate_it(tmp_path):
     script = """
 import sys
 from pathlib import Path
 from tfmigrate_iam.cli.commands.rewrite import Options, migrate
 assert "tfmigrate_iam.hcl" not in sys.modules
+from tfmigrate_iam.rewrite.run import _STILL_TO_LOAD
 migrate([Path()], Options())
-print(sys.modules.keys() & {"tfmigrate_iam.hcl.lalr", "tfmigrate_iam.splitting"})
+for step in _STILL_TO_LOAD:  # As if the search had taken longer
+    step()
+print("lark" in sys.modules)
 """
     lay_out(tmp_path, {"main.tf": PROVIDER})
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == "set()\n"
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment) == b"False\n"

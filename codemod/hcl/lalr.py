@@ -7,9 +7,11 @@ stand-alone parser for our grammar once, and that is cached for each user.
 import marshal
 import os
 import sys
+import warnings
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from io import StringIO
 from pathlib import Path
 from types import ModuleType
@@ -23,35 +25,66 @@ from .tokens import Token
 # Not through importlib.resources, whose imports take longer than loading the parser.
 GRAMMAR = Path(grammar.__path__[0], "hcl.lark").read_text(encoding="utf-8")
 STARTS = ["file", "lone_expression"]
+_OPTIONS: dict[str, Any] = {"parser": "lalr", "lexer": "basic", "start": STARTS, "maybe_placeholders": False}
 _CHECKSUM_LENGTH = 8
+_END_OF_INPUT = Token("$END", "", "", 0, 0)
+
+
+def run(tokens: Iterable[Token], start: str) -> Any:
+    """The node for the grammar's rule `start`. Raises Invalid."""
+    lark, unexpected_token = _loaded()
+    parser = lark.parse_interactive(start=start)
+    feed = parser.parser_state.feed_token
+    try:
+        for token in tokens:
+            feed(token)
+    except unexpected_token as error:
+        raise Invalid(_describe(error.token, error.expected), error.token.start) from None
+    return parser.feed_token(_END_OF_INPUT)
+
+
+def load_if_cached() -> None:
+    """Loads the parser ahead of its use, unless it must be generated first, which is too slow to do in vain."""
+    if (file := _cache_file()) and os.path.isfile(file):
+        _loaded()
+
+
+@cache
+def _loaded() -> tuple[Any, Any]:
+    """The parser, and the class of error that it raises at an unexpected token."""
+    standalone: Any = ModuleType(__name__)
+    exec(marshal.loads(_bytecode()), vars(standalone))
+    return standalone.Lark_StandAlone(transformer=builder), standalone.UnexpectedToken
 
 
 def _generate() -> bytes:
     """The bytecode of Lark's stand-alone parser for our grammar."""
     from lark import Lark
-    from lark.tools.standalone import gen_standalone
+
+    with warnings.catch_warnings(action="ignore"):  # Lark's command line uses what Python 3.14 has deprecated.
+        from lark.tools.standalone import gen_standalone
 
     output = StringIO()
-    parser = Lark(GRAMMAR, parser="lalr", lexer="basic", start=STARTS, maybe_placeholders=False)
-    gen_standalone(parser, out=output)  # type: ignore[no-untyped-call]
-    # Only Lark's own lexer has a use for this optional package, which is slow to import.
+    gen_standalone(Lark(GRAMMAR, **_OPTIONS), out=output)  # type: ignore[no-untyped-call]
+    # The code tries to import this optional package and goes on without it. It is slow, and only Lark's lexer uses it.
     source = output.getvalue().replace("import regex", "raise ImportError")
     return marshal.dumps(compile(source, "<Lark's stand-alone parser>", "exec", optimize=1))
 
 
 def _bytecode() -> bytes:
     """The parser from the cache, or else a new one. The file starts with a checksum, so a damaged one is never run."""
-    key = _checksum(f"{GRAMMAR} {__version__} {sys.version}".encode()).decode()
-    try:
-        cache = _private_folder() / f"parser-{key}.bin"
-        content = cache.read_bytes() if cache.exists() else b""
-    except (OSError, RuntimeError):  # RuntimeError: the user has no home folder.
+    if not (file := _cache_file()):
         return _generate()
-    checksum, bytecode = content[:_CHECKSUM_LENGTH], content[_CHECKSUM_LENGTH:]
-    if checksum != _checksum(bytecode):
-        bytecode = _generate()
-        with suppress(OSError):
-            cache.write_bytes(_checksum(bytecode) + bytecode)
+    with suppress(OSError):
+        content = file.read_bytes()
+        checksum, bytecode = content[:_CHECKSUM_LENGTH], content[_CHECKSUM_LENGTH:]
+        if checksum == _checksum(bytecode):
+            return bytecode
+    bytecode = _generate()
+    with suppress(OSError):
+        file.unlink(missing_ok=True)
+        file.touch(mode=0o600)
+        file.write_bytes(_checksum(bytecode) + bytecode)
     return bytecode
 
 
@@ -59,33 +92,19 @@ def _checksum(data: bytes) -> bytes:
     return b"%0*x" % (_CHECKSUM_LENGTH, zlib.crc32(data))
 
 
-def _private_folder() -> Path:
-    """The cache holds code that we run, so only a folder that nobody else can write to will do."""
+def _cache_file() -> Path | None:
+    """Where the parser is cached. It is code that we run, so only a folder that nobody else can write to will do."""
     root = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    folder = (root if root.is_absolute() else Path.home() / ".cache") / "tfmigrate-iam"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    status = folder.stat()
-    if os.name == "posix" and (status.st_uid != os.getuid() or status.st_mode & 0o022):
-        raise PermissionError(f"others can write to {folder}")
-    return folder
-
-
-_standalone: Any = ModuleType(__name__)
-exec(marshal.loads(_bytecode()), vars(_standalone))
-_PARSER = _standalone.Lark_StandAlone(transformer=builder)
-_END_OF_INPUT = Token("$END", "", "", 0, 0)
-
-
-def run(tokens: Iterable[Token], start: str) -> Any:
-    """The node for the grammar's rule `start`. Raises Invalid."""
-    parser = _PARSER.parse_interactive(start=start)
-    feed = parser.parser_state.feed_token
     try:
-        for token in tokens:
-            feed(token)
-    except _standalone.UnexpectedToken as error:
-        raise Invalid(_describe(error.token, error.expected), error.token.start) from None
-    return parser.feed_token(_END_OF_INPUT)
+        folder = (root if root.is_absolute() else Path.home() / ".cache") / "tfmigrate-iam"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        status = folder.stat()
+    except (OSError, RuntimeError):  # RuntimeError: the user has no home folder.
+        return None
+    if os.name == "posix" and (status.st_uid != os.getuid() or status.st_mode & 0o022):
+        return None
+    key = _checksum(f"{GRAMMAR} {_OPTIONS} {__version__} {sys.version}".encode()).decode()
+    return folder / f"parser-{key}.bin"
 
 
 _FOUND = {

@@ -1,15 +1,13 @@
 """Text to a tree."""
 
-from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
+from . import lalr
 from .errors import MAX_SIZE, TOO_LARGE, Invalid, ParseError
 from .lexer import tokenize
 from .nodes import Expression, File
 from .phrases import read_reference
-from .tokens import Token
 
 
 def parse(text: str, path: str | None = None) -> File:
@@ -24,20 +22,13 @@ def parse_expression(text: str) -> Expression:
     return tree
 
 
-@cache
-def _lalr_parser() -> Callable[[Iterable[Token], str], Any]:
-    from .lalr import run  # A run that only skims never pays for Lark.
-
-    return run
-
-
 def _run(text: str, path: str | None, start: str) -> Any:
     if len(text) > MAX_SIZE:
         raise ParseError(TOO_LARGE, 1, 1, "", path)
-    run, fragment = _lalr_parser(), start != "file"
+    fragment = start != "file"
     with suppress(Invalid):
-        return run(tokenize(text, fragment=fragment, phrases=True), start)
+        return lalr.run(tokenize(text, fragment=fragment, phrases=True), start)
     try:  # Single tokens tell exactly where the error is.
-        return run(tokenize(text, fragment=fragment), start)
+        return lalr.run(tokenize(text, fragment=fragment), start)
     except Invalid as invalid:
         raise invalid.locate(text, path) from None

@@ -1,4 +1,4 @@
-"""How we know the blocks that we have written. Users keep them, so later releases must know them too."""
+"""Recognises the blocks that we have written. Users keep them, so later releases must recognise them too."""
 
 from .. import hcl
 from ..terraform.reading import Declaration, Module

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from ..graphs import linked_groups
+from ..hcl import lalr
 from ..terraform.reading import Codebase, InputError, Scan
 from ..terraform.search.disk import is_config_file
 from ..workers import map_in_processes
@@ -49,7 +50,7 @@ def migrate_scans(
     writing: bool,
     inspect: Callable[[Codebase], Inspector[Any]] | None,
 ) -> Outcome:
-    """The rest of `run.migrate`, after the search."""
+    """Migrates the selected folders that the scans have marked. `run.migrate` explains the last two arguments."""
     codebases, outcome = list(map(Codebase, scans)), Outcome()
     try:
         outcome.not_read = _not_read(codebases, selection)
@@ -114,8 +115,8 @@ def _run_folders(
     """
     from .handover.takeover import Reach
 
-    for name in (".module_run", "..hcl.lalr"):  # Once for all workers
-        import_module(name, __package__)
+    import_module(".module_run", __package__)  # Once for all workers, and so is the parser.
+    lalr.load_if_cached()
     runs: dict[Path, FolderRun] = {}
     frozen: set[Path] = set()
     failed: set[Path] = set()

@@ -1,11 +1,12 @@
 """Where a rewrite starts: it searches the paths, and then migrates what it has found.
 
-Importing the parser and the rules takes as long as searching thousands of files, so the two go on side by side. For
+Loading the parser and the analysis takes as long as searching thousands of files, so the two go on side by side. For
 that, nothing that this file imports at its top may import the parser.
 """
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
@@ -16,6 +17,7 @@ from ..iam.loose_grants import may_hold_loose_grant
 from ..rules import RULES
 from ..terraform.search.disk import INCOMPLETE_NAME, InputError
 from ..terraform.search.scan import Search
+from ..workers import in_background
 from .options import Options
 from .selection import Selection
 
@@ -24,11 +26,18 @@ if TYPE_CHECKING:
     from .codebase_run import Inspector
     from .outcome import Outcome
 
-_NEEDED_NEXT = (".codebase_run", ".wording", ".module_run", "..hcl.lalr", ".diff")
-_IMPORTS = [partial(import_module, name, __package__) for name in _NEEDED_NEXT]
+
+def _load_parser() -> None:
+    from ..hcl import lalr
+
+    lalr.load_if_cached()
+
+
+_IMPORTS = [partial(import_module, name, __package__) for name in (".codebase_run", ".wording", ".module_run", ".diff")]
+_STILL_TO_LOAD = deque[Callable[[], object]]([*_IMPORTS, _load_parser])
 _MARKERS = [rule.marker.encode() for rule in RULES]
 _COMMON = b"_polic" if all(b"_polic" in marker for marker in _MARKERS) else b""  # Grant types contain `_polic` too.
-_SEARCH = Search(_MARKERS, may_hold_loose_grant, INCOMPLETE_NAME, _COMMON, meanwhile=_IMPORTS)
+_SEARCH = Search(_MARKERS, may_hold_loose_grant, INCOMPLETE_NAME, _COMMON)
 
 
 def migrate(
@@ -44,7 +53,7 @@ def migrate(
     """
     selection = Selection(paths, options)
     try:
-        scans = selection.scans(_SEARCH)
+        scans = in_background(partial(selection.scans, _SEARCH), meanwhile=_STILL_TO_LOAD)
     except InputError as error:
         from .outcome import Failure, Outcome
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from fnmatch import translate
 from pathlib import Path
 
-from ..terraform.search.scan import Scan, Search, scan_tree
+from ..terraform.search.scan import Scan, Search
 from .options import Options
 
 
@@ -57,9 +57,9 @@ class Selection:
                 continue
             above = [] if confined else [start, *start.parents]
             top = next((folder for folder in above if os.path.lexists(folder / ".git")), start)
-            scan = scan_tree(top, search, confined)
+            scan = Scan(top, search, confined)
             # A folder that git ignores is still migrated when it is asked for by name.
-            found.append(scan if _covers(scan, start) else scan_tree(start, search, confined))
+            found.append(scan if _covers(scan, start) else Scan(start, search, confined))
         return found
 
 

@@ -47,6 +47,7 @@ def test_the_parser_is_cached_privately_and_a_corrupt_cache_is_rebuilt(tmp_path)
         cache.write_bytes(damaged)
         assert_parses(tmp_path)
         assert cache.read_bytes() != damaged
+        assert cache.stat().st_mode & 0o077 == 0
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):

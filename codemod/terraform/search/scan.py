@@ -4,13 +4,12 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ...graphs import reachable
 from ...memory import Memory
-from ...workers import CAN_FORK, in_background, map_in_processes
+from ...workers import CAN_FORK, map_in_processes
 from ..module_sources import subfolder_of
 from .disk import MANIFEST_NAMES, STACK_FILE, TEST_SUFFIXES, UNIT_FILE, InputError, is_config_file, read_bytes
 from .walk import SKIPPED_FOLDERS, Walk, is_within, linked_file
@@ -18,9 +17,7 @@ from .walk import SKIPPED_FOLDERS, Walk, is_within, linked_file
 CACHE_VARIABLES = ("TG_DOWNLOAD_DIR", "TERRAGRUNT_DOWNLOAD")
 _SOURCE = re.compile(rb'source"?[ \t]*+[=:][ \t]*+"([^\n]*)"')
 _GENERATE = re.compile(rb"generate\b")  # Only Terragrunt's `generate` puts Terraform code in an .hcl file.
-# Sizes of trees, in files and unlisted folders
-_MEDIUM_TREE = 200  # From here on, a search takes longer than starting a process for it.
-_LARGE_TREE = 1000  # From here on, several processes share the search.
+_LARGE_TREE = 1000  # From this many files and unlisted folders on, several processes share the search.
 _PARTS = 48
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
@@ -48,7 +45,6 @@ class Search(NamedTuple):
     matches: Callable[[bytes], bool] | None = None  # The folders of the files that it accepts are noted.
     file_name: str | None = None  # A file of this name counts as marked.
     common: bytes = b""  # A part of every marker and of every match. One search for it rules most files out.
-    meanwhile: Sequence[Callable[[], object]] = ()  # Steps that this process can take while another one searches
 
 
 class Scan(Memory):
@@ -85,8 +81,11 @@ class Scan(Memory):
         start.go_on(until_size=_LARGE_TREE)
         self._add(start)
         walks = start.split(_PARTS if start.size >= _LARGE_TREE and CAN_FORK else 1)
-        parts = map_in_processes(self._finish, walks, len(walks))
-        for part in parts:
+        parts = []
+        for part in map_in_processes(self._finish, walks, len(walks)):
+            if isinstance(part, InputError):
+                raise part
+            parts.append(part)
             self._add(part.walk)
         for part in parts:  # Only now are all folders known, which `local_source` needs.
             for (path, folder), found in zip(part.walk.files, part.findings, strict=True):
@@ -139,9 +138,12 @@ class Scan(Memory):
     def real_path(self, link: str) -> str:
         return linked_file(link, self.top if self.confined else None)
 
-    def _finish(self, walk: Walk) -> _SearchedPart:
+    def _finish(self, walk: Walk) -> _SearchedPart | InputError:
         """Walks on and searches each file. This may run in another process, so it only returns what it finds."""
-        walk.go_on()
+        try:
+            walk.go_on()
+        except InputError as error:
+            return error  # If it were raised, the fastest process would decide which of several errors is reported.
         return _SearchedPart(walk, [self._search_file(path) for path, _ in walk.files])
 
     def _add(self, walk: Walk) -> None:
@@ -220,16 +222,6 @@ class Scan(Memory):
             has_no_link = turns_once and str(folder) in self._visited and plain in self._visited
             self._resolved[path] = plain if has_no_link else os.path.realpath(path)
         return self._resolved[path]
-
-
-def scan_tree(top: Path, search: Search, confined: bool) -> Scan:
-    """Scans the tree, in another process if that lets this one get on with `search.meanwhile`. Raises InputError."""
-    if search.meanwhile:
-        probe = Walk(str(top), confined=True)  # A confined walk does not wait for git.
-        probe.go_on(until_size=_MEDIUM_TREE)
-        if probe.size >= _MEDIUM_TREE:
-            return in_background(partial(Scan, top, search, confined), search.meanwhile)
-    return Scan(top, search, confined)
 
 
 def _manifests_above(top: Path) -> list[str]:
