@@ -28,7 +28,7 @@ _DOCUMENT_CHECKS = frozenset(
 )
 
 
-def carry_out(codebase: Codebase, module: Module, migrations: Sequence[Migration], guarded: bool = False) -> Module:
+def carry_out(codebase: Codebase, module: Module, migrations: Sequence[Migration], guarded: bool) -> Module:
     """The module with the migrations made in its text. No file is written.
 
     With `guarded`, an old resource leaves a guard behind in place of a `removed` block.

@@ -80,7 +80,7 @@ def is_download_opted_out(codebase: Codebase, download: Download) -> bool:
 def _comments_around(declaration: Declaration) -> str:
     """The text between the previous block's last line and this block, plus the comment after this block's end."""
     file = declaration.file
-    position = bisect_left(file.declarations, declaration.start, key=lambda block: block.start)
+    position = bisect_left(file.starts, declaration.start)
     previous_end = file.declarations[position - 1].end if position else None
     between = file.text[previous_end : declaration.start]
     above = between.partition("\n")[2] if position else between

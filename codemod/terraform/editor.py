@@ -71,7 +71,7 @@ class Editor:
         elif listed is None:
             self.edit(declaration, hcl.append_item(text, declaration.block, f"lifecycle {{\n{item}\n}}"))
 
-    def add_dependencies(self, declaration: Declaration, addresses: Sequence[str], above: Sequence[str] = ()) -> None:
+    def add_dependencies(self, declaration: Declaration, addresses: Sequence[str], above: Sequence[str]) -> None:
         """Adds the addresses to the block's `depends_on`. If that is new, it gets the comments `above`."""
         text, block = declaration.text, declaration.block
         attribute = block.attribute("depends_on")
