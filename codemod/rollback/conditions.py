@@ -26,6 +26,11 @@ from .recognition import JOINING_LISTS, Holding, reads_only_grants
 # These functions give something, or a number above 0, when one of their arguments does.
 _PASSING_ON = (*JOINING_LISTS, "coalesce", "flatten", "length", "merge", "range", "tomap", "values")
 _ADDRESS = re.compile(r"(data\.)?[\w-]+\.[\w-]+")
+MOST_STEPS = 1_000_000  # For one comparison. Each `_Choice` in each case that it tries is a step.
+
+
+class TooIntricate(Exception):
+    """Comparing two conditions would take more than MOST_STEPS. The number can double with each test."""
 
 
 class _Choice(NamedTuple):
@@ -34,6 +39,7 @@ class _Choice(NamedTuple):
     test: "Formula"
     if_true: "Formula"
     if_false: "Formula"
+    size: int  # How many choices it has, itself included
 
 
 Formula = bool | str | _Choice  # A text is one simple test, which may be true or false.
@@ -46,7 +52,7 @@ def is_given_alike(
     """Whether a restored construct gives the holding exactly when today's resources do, and with the same document.
 
     `today` and `restored` are the grants that can give it. Where two `inline_policy` blocks have one name, either
-    document may win, so today's resource need have only one of them.
+    document may win, so today's resource need have only one of them. Raises TooIntricate.
     """
     taken = _fixed_names(codebase, construct)
     documents = {grant: possible_values(codebase, grant.document) for grant in (*today, *restored)}
@@ -71,7 +77,7 @@ def _fixed_names(codebase: Codebase, role: Scope) -> frozenset[str]:
 
 
 def exists_whenever_set(codebase: Codebase, exclusive: Scope, role: Scope, items: Sequence[BlockItem]) -> bool:
-    """Whether an exclusive resource exists whenever the restored role sets its argument, which is `items`."""
+    """Whether an exclusive resource exists whenever the role sets its argument, `items`. Raises TooIntricate."""
     conditions = _Conditions(codebase)
 
     def is_set(item: BlockItem) -> Formula:
@@ -89,11 +95,20 @@ def _choice(test: Formula, if_true: Formula, if_false: Formula) -> Formula:
         return if_true if test else if_false
     if (if_true, if_false) == (True, False):
         return test
-    return if_true if if_true == if_false else _Choice(test, if_true, if_false)
+    if if_true == if_false:
+        return if_true
+    size = 1 + _size(test) + _size(if_true) + _size(if_false)
+    if size > MOST_STEPS:  # Locals that each read the last one twice double it at every step.
+        raise TooIntricate
+    return _Choice(test, if_true, if_false, size)
+
+
+def _size(formula: Formula) -> int:
+    return formula.size if isinstance(formula, _Choice) else 0
 
 
 def _negated(formula: Formula) -> Formula:
-    if isinstance(formula, _Choice) and formula[1:] == (False, True):
+    if isinstance(formula, _Choice) and (formula.if_true, formula.if_false) == (False, True):
         return formula.test
     return _choice(formula, False, True)
 
@@ -115,7 +130,16 @@ def _follows_from(conclusion: Formula, *premises: Formula) -> bool:
     # Trying the outcomes can take exponential time, so what the premises state word for word is not tried.
     stated = set(_requirements(_all_hold(premises)))
     in_doubt = _all_hold(part for part in _requirements(conclusion) if part not in stated)
-    return True not in reachable([_all_hold([*premises, _negated(in_doubt)])], _cases)
+    steps = 0
+
+    def counted_cases(formula: Formula) -> list[Formula]:
+        nonlocal steps
+        steps += _size(formula)
+        if steps > MOST_STEPS:
+            raise TooIntricate
+        return _cases(formula)
+
+    return True not in reachable([_all_hold([*premises, _negated(in_doubt)])], counted_cases)
 
 
 def _requirements(formula: Formula) -> list[Formula]:
@@ -135,7 +159,8 @@ def _cases(formula: Formula) -> list[Formula]:
 
 def _assuming(formula: Formula, test: str, holds: bool) -> Formula:
     if isinstance(formula, _Choice):
-        return _choice(*(_assuming(part, test, holds) for part in formula))
+        parts = formula.test, formula.if_true, formula.if_false
+        return _choice(*(_assuming(part, test, holds) for part in parts))
     return holds if formula == test else formula
 
 

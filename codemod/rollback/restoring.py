@@ -20,6 +20,7 @@ from ..terraform.addresses import only_forgets
 from ..terraform.analysis import upstream
 from ..terraform.editor import Editor, with_comments_above
 from ..terraform.reading import BOOKKEEPING_TYPES, BlockItem, Codebase, Declaration, Module, Symbol, ignored_changes
+from .conditions import MOST_STEPS, TooIntricate
 from .late_reads import without_awaited_updates
 from .later_edits import with_later_edits
 from .outcome import Obstacle, RolledBack
@@ -31,6 +32,7 @@ from .self_check import GrantCheck
 # What a migration may add to a role whose list it hands to an exclusive resource.
 _ROLE_ADDITIONS = ("depends_on", FORCE_DETACH)
 _LISTED_ONLY = "Only the exclusive list gave the role this policy. The role keeps it: check that it should."
+_PAST_THE_LIMIT = f"cannot be compared in {MOST_STEPS:,} steps. Give them fewer tests"
 _STAYS = "It stays as it is: later commits have deleted or moved what it became."
 
 
@@ -194,9 +196,13 @@ class ModuleRollback:
             checks = {migration: GrantCheck(codebase, updated, migration) for migration in checks}
         for migration, check in checks.items():
             place = next(iter(migration.remaining.values()), self._places(migration)[0])
-            self.obstacles += (Obstacle.at(place, code, reason) for code, reason in check.differences())
-            if check.revokes_more:
-                self.loosened.add(migration)
+            try:
+                self.obstacles += [Obstacle.at(place, code, reason) for code, reason in check.differences()]
+                if check.revokes_more:
+                    self.loosened.add(migration)
+            except TooIntricate:
+                reason = f"the conditions of {migration.title} and of its new resources {_PAST_THE_LIMIT}"
+                self.obstacles.append(Obstacle.at(place, "conflict", reason))
         return updated
 
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.support.rewriting import PROVIDER, run, snapshot
+from tfmigrate_iam.rollback import conditions
 
 AWS = "arn:aws:iam::aws:policy"
 AUDIT, VIEW, ADMIN = (f'"{AWS}/{name}"' for name in ("SecurityAudit", "ReadOnlyAccess", "AdministratorAccess"))
@@ -414,6 +415,33 @@ def test_two_long_conditions_that_share_their_tests(repo):
     test = " || ".join(f"var.on.a{number} && var.on.c{number}" for number in range(30))
     old = attachment(f'{test} ? ["ana"] : []', more=f"count = {count} ? 1 : 0\n  ")
     assert flat(old) in restored(repo, old)
+
+
+INTRICATE = " && ".join(
+    [
+        *(f"(var.on.a{number} || var.on.b{number})" for number in range(30)),
+        "(" + " || ".join(f"var.on.a{number} && var.on.c{number}" for number in range(30)) + ")",
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("old", "edit"),
+    [
+        (SWITCHED, replace("var.on ?", f"var.on && {INTRICATE} ?")),
+        (TWO_BLOCKS, replace("  role_name ", f"  count = {INTRICATE} ? 1 : 0\n  role_name ")),
+    ],
+)
+def test_a_condition_with_too_many_cases_is_refused(repo, monkeypatch, old, edit):
+    monkeypatch.setattr(conditions, "MOST_STEPS", 10_000)  # The real limit takes seconds to reach.
+    report = flat(refusal(repo, old, edit, when="squashed"))
+    assert re.search(r"main\.tf:\d+: .* cannot be compared in [\d,]+ steps", report)
+
+
+def test_locals_that_double_a_condition_at_each_step_are_refused(repo):
+    steps = (f"l{n + 1} = var.on.a{n} ? local.l{n} : (var.on.b{n} ? local.l{n} : [])\n" for n in range(40))
+    old = attachment("local.l40") + f"locals {{\nl0 = var.users\n{''.join(steps)}}}\n"
+    assert "cannot be compared" in flat(refusal(repo, old))
 
 
 def test_a_loop_in_a_role_with_a_constant_count(repo):
