@@ -19,6 +19,7 @@ from ..rewrite.writer import write_files
 from ..terraform.editor import Editor
 from ..terraform.engines import files_read_by
 from ..terraform.reading import Codebase, InputError, Module, Search, SourceFile, is_config_file, read_bytes
+from ..terraform.reading.files import ONE_PLAN_MARKER
 from ..terraform.reading.json_syntax import JsonFile
 from ..terraform.reading.terragrunt.folders import is_unit, working_folders
 from ..terraform.versions.constraints import OPENTOFU, TERRAFORM
@@ -29,16 +30,25 @@ from .blocks import Blocks, Import
 _REMOVALS_OF_UNIT = REMOVALS._replace(name=f"{REMOVALS.name}_unit")
 _FOR_ONE_PLAN = AddedFile(
     "iam_migration_one_plan",
-    "# Written by tfmigrate-iam for one plan.",
+    ONE_PLAN_MARKER,
     "# If `tfmigrate-iam plan` is not running, it was killed: delete this file.",
 )
 _SWITCH = "tfmigrate_iam_plan"
 SWITCH_ON = f"-var={_SWITCH}=true"
 _SWITCH_BLOCK = f'variable "{_SWITCH}" {{\ntype = bool\ndefault = false\n}}'
-_REFUSAL = f"Delete {_FOR_ONE_PLAN.name}.tf, which a killed tfmigrate-iam has left. It is for another plan."
-_REFUSING_SWITCH_BLOCK = _SWITCH_BLOCK.replace(
-    "}", f'\nvalidation {{\ncondition = var.{_SWITCH}\nerror_message = "{_REFUSAL}"\n}}\n}}'
-)
+_REFUSAL = f"Delete {_FOR_ONE_PLAN.name}.tf, which a killed run has left, and run tfmigrate-iam plan again."
+# It has no default, because a plan with `-target` skips the validation. The engine's error for a missing value quotes
+# the first line, and its prompt shows the description.
+_REFUSING_SWITCH_BLOCK = f"""\
+variable "{_SWITCH}" {{ # {_REFUSAL}
+  type        = bool
+  description = "{_REFUSAL}"
+
+  validation {{
+    condition     = var.{_SWITCH}
+    error_message = "{_REFUSAL}"
+  }}
+}}"""
 
 
 def codebase_around(folder: Path) -> Codebase:

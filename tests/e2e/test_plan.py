@@ -55,6 +55,12 @@ def code_in(workspace):
     return {path.name: path.read_text() for path in workspace.folder.glob("*.tf")}
 
 
+def assert_plans_are_refused(workspace, target):
+    for options in ("", f"-target={target}", "-var=tfmigrate_iam_plan=false"):
+        with pytest.raises(CommandFailed, match=r"Delete iam_migration_one_plan\.tf"):
+            workspace.shell(f"terraform plan -no-color {options}")
+
+
 def go_up_back_and_up(workspace, use_release, *options):
     workspace.account.attach("user", "stranger", AUDIT)
     grants = workspace.account.grants()
@@ -138,8 +144,7 @@ def test_after_state_rm_an_import_is_the_proof_and_its_file_reaches_no_other_pla
     if engine == "terraform-1.7":
         assert set(workspace.plan().actions.values()) == {"create"}
     else:
-        with pytest.raises(CommandFailed, match=r"Delete iam_migration_one_plan\.tf"):
-            workspace.plan()
+        assert_plans_are_refused(workspace, "aws_iam_user_policy_attachment.audit")
 
 
 def test_a_removed_block_that_a_kill_leaves_forgets_nothing_in_another_plan(workspace, tmp_path):
@@ -153,5 +158,4 @@ def test_a_removed_block_that_a_kill_leaves_forgets_nothing_in_another_plan(work
 
     plan(workspace, "--engine", killer, status=-signal.SIGKILL)
 
-    with pytest.raises(CommandFailed, match=r"Delete iam_migration_one_plan\.tf"):
-        workspace.plan()
+    assert_plans_are_refused(workspace, "aws_iam_policy_attachment.audit")

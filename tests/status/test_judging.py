@@ -8,6 +8,8 @@ import pytest
 from tests.support.repository import Repository
 from tests.support.rewriting import ATTACHMENT, IMPORTS, PROVIDER, ROLE, lay_out, run
 from tests.support.states import state
+from tfmigrate_iam.migration import removed_block
+from tfmigrate_iam.plan.folder import PlanningFolder, blocks_for_one_plan
 
 OLD = "aws_iam_policy_attachment.audit"
 NEW = "aws_iam_user_policy_attachment.audit"
@@ -345,6 +347,12 @@ def test_a_rollback_that_is_not_applied_yet():
     lay_out(Path.cwd(), {"main.tf": PROVIDER + ROLE + forgets})
     assert verdict([APP, READ]) == ("pending", {READ: "to-forget", APP: "old-code"})
     assert verdict([APP])[0] == "unmigrated"
+
+
+def test_the_removed_block_that_a_killed_plan_has_left_protects_nothing():
+    lay_out(Path.cwd(), {"main.tf": PROVIDER})
+    PlanningFolder(Path.cwd()).write_for_one_plan(blocks_for_one_plan([], [removed_block(OLD, "Taken over.")], True))
+    assert verdict([OLD]) == ("pending", {OLD: "unprotected"})
 
 
 def test_a_finished_rollback_is_reported_as_that():

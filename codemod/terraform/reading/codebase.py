@@ -16,7 +16,7 @@ from ..module_sources import LOCAL_SOURCE_STARTS
 from ..search.disk import InputError, is_config_file, is_tofu_file, read_bytes
 from ..search.scan import Scan
 from .copies import Copies, says_generated
-from .files import Declaration, SourceFile
+from .files import ONE_PLAN_MARKER, Declaration, SourceFile
 from .json_syntax import JsonFile
 from .module import Module
 
@@ -73,13 +73,17 @@ class Codebase(Memory):
 
     @remembered
     def files(self, folder: Path) -> list[SourceFile]:
-        """The folder's configuration files. Git-ignored ones are included, because Terraform reads them."""
+        """The folder's configuration files. Git-ignored ones are included, because Terraform reads them.
+
+        The temporary file of `plan` is not, even if a kill has left it: its `removed` blocks are about to go.
+        """
         try:
             entries = (entry for entry in os.scandir(folder) if is_config_file(entry.name))
             names = sorted(entry.name for entry in entries if entry.is_symlink() or entry.is_file())
         except OSError as error:
             raise InputError(folder, f"cannot be listed: {error.strerror}") from None
-        return [self._load(folder / name) for name in names]
+        files = (self._load(folder / name) for name in names)
+        return [file for file in files if not file.text.startswith(ONE_PLAN_MARKER)]
 
     def _load(self, path: Path) -> SourceFile:
         text, origin = self.read(path), self.copies.origin_of(path)

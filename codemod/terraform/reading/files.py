@@ -16,6 +16,8 @@ _GAP = r"(?>(?:\s|/\*.*?\*/)*)"
 _NEXT_NAME = re.compile(rf"{_GAP}\.{_GAP}([\w-]+)")
 _SOURCE = re.compile(r'source(?<!\wsource)\s*=\s*(?:"([^"\\$%]+)")?')
 
+ONE_PLAN_MARKER = "# Written by tfmigrate-iam for one plan."  # The first line of the temporary file of `plan`
+
 MetaArgument = Literal["count", "for_each", "enabled"]
 # Why a file is read but never edited.
 WhyReadOnly = Literal["json", "ignored", "excluded", "shared", "generated", "vendored"]
