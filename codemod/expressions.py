@@ -95,7 +95,11 @@ def unwrap(node: hcl.Expression) -> hcl.Expression:
 
 def fingerprint(node: hcl.Expression) -> str:
     """Equal for expressions that differ only in spacing and comments."""
-    return "".join(token.text for token in unwrap(node).tokens())
+    return _tokens_text(unwrap(node))
+
+
+def _tokens_text(node: hcl.Expression) -> str:
+    return "".join(token.text for token in node.tokens())
 
 
 def text_of(node: hcl.Expression | None) -> str | None:
@@ -213,7 +217,7 @@ def _clauses(node: hcl.Expression) -> list[str]:
         if len(part) == 1 and not isinstance(part[0], str):
             clauses += _clauses(part[0])
         else:
-            clauses.append("".join(word if isinstance(word, str) else fingerprint(word) for word in part))
+            clauses.append("".join(word if isinstance(word, str) else _tokens_text(word) for word in part))
     return clauses
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tfmigrate_iam.expressions import Code, negate, substitute, template
+from tfmigrate_iam.expressions import Code, implies, negate, substitute, template
 
 
 @pytest.mark.parametrize(
@@ -32,3 +32,16 @@ def test_negation(code, expected):
 
 def test_joining_strings_keeps_text_as_text():
     assert template(Code("a.id"), Code('"$${b}"'), separator=":") == '"${a.id}:$${b}"'
+
+
+@pytest.mark.parametrize(
+    ("test", "conclusion", "expected"),
+    [
+        ("a && length(b) > 0", "b != null", True),
+        ("(a || b) == c && d", "(a || b) == c", True),
+        ("(a || b) == c && d", "a || b == c", False),
+        ("!a == b && d", "!a == b", True),
+    ],
+)
+def test_a_condition_implies_its_parts(test, conclusion, expected):
+    assert implies([Code(test)], Code(conclusion)) == expected
