@@ -179,6 +179,14 @@ def test_what_is_built_from_a_sensitive_value_keeps_the_hold(tmp_path, child, ex
     assert held_codes(tmp_path, files) == expected
 
 
+def test_an_import_from_the_root_that_marks_a_value_as_sensitive_is_known_to_show_an_update(tmp_path):
+    secret = 'variable "secret" {\n  sensitive = true\n}\n'
+    child = ROLE.replace("local.read", "var.secret") + 'variable "secret" {}\n'
+    files = {"prod/main.tf": root("secret = var.secret") + secret, "iam/main.tf": child}
+    (change_set,) = outcome_of(tmp_path, files, allow=frozenset({"deferred-read"})).change_sets
+    assert any(migration.shows_update for migration in change_set.migrations)
+
+
 @pytest.mark.parametrize(
     ("settings", "options", "cause"),
     [

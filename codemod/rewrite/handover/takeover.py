@@ -61,7 +61,7 @@ class Takeover(NamedTuple):
     routes: list[ImportRoute]  # If there are any, their roots hold the import blocks, and the module does not.
     is_complete: bool  # Nothing adopts, in any configuration.
     late_read: Risk | None = None  # A late read that no import can prevent
-    shows_update: bool = False
+    shows_update: bool = False  # An import comes with an update that marks a value as sensitive.
 
 
 def takes_imports(codebase: Codebase, module: Module, options: Options) -> bool:
@@ -121,9 +121,10 @@ def _from_the_roots(
             taken.append(found)
         elif waiting:
             risks.append(_late_read_risk(construct, waiting, found))
-    if _shows_update(construct, migration):
+    if shows_update := _shows_update(construct, migration):
         risks.insert(0, _late_read_risk(construct, reader, _SENSITIVE))
-    return Takeover(resources if taken else [], taken, len(taken) == len(routes), next(iter(risks), None))
+    is_complete, risk = len(taken) == len(routes), next(iter(risks), None)
+    return Takeover(resources if taken else [], taken, is_complete, risk, shows_update and bool(taken))
 
 
 # Where an import block would get in the way
