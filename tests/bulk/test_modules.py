@@ -335,3 +335,8 @@ def test_modules_that_were_not_read_are_counted_and_leave_the_exit_status_alone(
     for command, output in (("status", "table"), ("audit", "text")):
         run = run_on(github, command, output=output)
         assert run.exit_code == 0 and line in run.stdout
+
+    runs = json.loads(run_on(github, "audit", output="sarif").stdout)["runs"]
+    warning = {"text": "acme/events/aws was not read. Add --repo acme/terraform-aws-events."}
+    notifications = [run["invocations"][0]["toolExecutionNotifications"] for run in runs]
+    assert notifications == 2 * [[{"level": "warning", "message": warning}]]

@@ -34,6 +34,10 @@ def audit_sarif(audit: Audit) -> str:
         errors[repository.top].append(_error(failure, repository.top))
     for repository, folder in audit.not_read:
         errors[repository.top].append(_error(Failure(*folder), repository.top) | {"level": "warning"})
+    tops = {name: top for top, name in names.items()}
+    for source, callers, remedy in audit.unread_modules:
+        for caller in callers:
+            errors[tops[caller]].append({"level": "warning", "message": _message(f"{source} was not read. {remedy}")})
     runs = [_run(names.get(top), results[top], errors[top]) for top in dict.fromkeys([*names, *results, *errors])]
     for name, reason in audit.failed_repositories:
         runs.append(_run(name, [], [{"level": "error", "message": _message(reason)}]))
