@@ -16,6 +16,13 @@ from ..verify.reading import show_plan
 _STANDARD_ERROR = 2
 _START_OF_ERROR = re.compile("╷|Error: ".encode())
 _DECORATION = re.compile(r"\x1b\[[\d;]*m|[╷│╵]")
+_HINTS = {
+    "No value for required variable": "Pass variables after `--`, as in `-- -var-file=FILE`.",
+    "Invalid import id argument": (
+        "An import's ID is unknown if its role or policy is about to be created or replaced. Check that the backend, "
+        "the workspace and the variables are those of one environment, and that it has applied the old code."
+    ),
+}
 
 
 class PlanFailed(Exception):
@@ -30,8 +37,9 @@ class PlanFailed(Exception):
         return "Cannot import non-existent remote object" in self._words
 
     @property
-    def is_about_missing_variable(self) -> bool:
-        return "No value for required variable" in self._words
+    def hint(self) -> str:
+        """What to check, for the errors whose own words do not say so."""
+        return " ".join(hint for words, hint in _HINTS.items() if words in self._words)
 
     def not_importable(self, addresses: Iterable[str]) -> list[str]:
         """The addresses, among those given, whose import has failed because there is no such object."""

@@ -178,9 +178,21 @@ def test_an_option_on_the_wrong_side_of_the_dashes(root, arguments, said):
     assert (done.returncode, said in done.stderr) == (2, True)
 
 
-def test_a_missing_variable_gets_a_hint(root):
-    root.answer("echo 'Error: No value for required variable' >&2; exit 1")
-    assert "`-- -var-file=FILE`" in root.plan().stderr
+@pytest.mark.parametrize(
+    ("error", "hint"),
+    [("No value for required variable", "`-- -var-file=FILE`"), ("Invalid import id argument", "of one environment")],
+)
+def test_a_common_slip_gets_a_hint(root, error, hint):
+    root.answer(f"echo 'Error: {error}' >&2; exit 1")
+    assert hint in " ".join(root.plan().stderr.split())
+
+
+def test_a_new_grant_is_sent_to_a_plain_plan(root):
+    granting = [role("app", []), create(NEW, **GRANT)]
+    root.answer(granting, granting)
+    done = root.plan()
+    assert done.returncode == 1
+    assert "with a plain plan" in " ".join(done.stdout.split())
 
 
 def test_above_the_roots_it_names_one(root):

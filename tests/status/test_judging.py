@@ -257,6 +257,13 @@ def test_modules_that_each_call_the_next_twice():
     assert readiness == "unmigrated" and deepest in left and len(left) < 100
 
 
+def test_nothing_is_said_to_be_switched_off_while_an_apply_is_due():
+    migrated({"main.tf": DYNAMIC_ROLE + ATTACHMENT})
+    role = {APP: {"name": "app", "inline_policy": []}}
+    assert "switched off by a variable" in status(state(role | {NEW: {}})).stdout
+    assert "switched off by a variable" not in status(state(role | {OLD: {}})).stdout
+
+
 def test_resources_that_may_have_no_instances():
     migrated({"main.tf": DYNAMIC_ROLE})
     bare = judged({APP: {"name": "app", "inline_policy": []}})

@@ -84,8 +84,7 @@ def plan(arguments: tuple[str, ...], out: Path, program: str | None, allow: tupl
         _fail("Interrupted.", 128 + interrupted.signal_number)
     except PlanFailed as failure:
         print_errors(failure.errors)
-        hint = " Pass variables after `--`, as in `-- -var-file=FILE`." if failure.is_about_missing_variable else ""
-        _fail(f"`{Path(engine.program).name} plan` has failed.{hint}")
+        _fail(f"`{Path(engine.program).name} plan` has failed. {failure.hint}".rstrip())
     except engines.EngineMissing as missing:
         _fail(f"`{missing}` is not installed. Name the program with --engine.")
     except (engines.EngineFailed, PlanError) as error:

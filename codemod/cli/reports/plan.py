@@ -23,12 +23,12 @@ from .verify import findings_blocks, next_steps, result_title
 NOTHING_LEFT = "No plan was saved, and the code is as it was."
 CommandLine = Callable[[Sequence[str]], str]  # From the engine's arguments to what the user would type
 _ONLY_A_MIGRATION = (
-    "`plan` passes nothing but a migration, so apply other changes before or after it. If you expected none, check "
-    "that the backend, the workspace and the variables are those of one environment."
+    "`plan` passes nothing but a migration, so apply other changes before or after it, with a plain plan. If you "
+    "expected none, check that the backend, the workspace and the variables are those of one environment."
 )
 _OLD_ATTACHMENT_IS_BACK = (
     "A restored `aws_iam_policy_attachment` cannot be imported, so the apply repeats its grants. "
-    "Later applies detach its policy from everyone that it does not list."
+    "Later applies detach its policy from everyone that it does not list, unless its lists are in `ignore_changes`."
 )
 
 
@@ -38,7 +38,8 @@ def plan_document(result: PlanResult, apply: str, command_line: CommandLine) -> 
     title, findings = result_title(verification), findings_blocks(verification)
     withheld = Section("Steps that were left out", Listing(_withheld_items(result.withheld, command_line)))
     if not verification.safe:
-        has_other_changes = any(finding.effect in ("change", "destroy") for finding in verification.findings)
+        effects = {finding.effect for finding in verification.findings}
+        has_other_changes = effects == {"grant"} or not effects.isdisjoint({"change", "destroy"})
         advice = _ONLY_A_MIGRATION if has_other_changes else ""
         return [title, NOTHING_LEFT, withheld, next_steps(verification, advice)], findings
     summary: Document = [

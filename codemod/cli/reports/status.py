@@ -155,7 +155,9 @@ def _what_is_left(environments: Sequence[EnvironmentStatus], base: Path) -> Iter
 
 def _assumptions(environments: Sequence[EnvironmentStatus], base: Path) -> Iterator[Item]:
     for environment in environments:
-        empty, unseen = environment.assumed_empty, environment.unseen_modules
+        # Before the apply, a grant is more likely to be due than switched off, and the verdict does not depend on it.
+        empty = () if environment.readiness == "pending" else environment.assumed_empty
+        unseen = environment.unseen_modules
         if empty or unseen:
             yield Item(
                 Name(_name_of(environment, base)),
