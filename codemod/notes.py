@@ -10,6 +10,7 @@ NoteKind = Literal[
     "breaking-change",  # Callers of the module may have to change.
     "before-plan",  # No plan works until someone has done this.
     "not-exclusive",  # After --no-exclusive, an apply leaves other people's policies alone.
+    "ignored-edits",  # A rollback has put a list into `ignore_changes`.
     "behaviour",  # Something else is different afterwards.
     "version",  # A version constraint was raised, or admits too much.
     "tidy",  # Something is now unused or out of date.

@@ -33,6 +33,12 @@ from .sameness import NameIndex, Sameness, Spelling, shared_spellings, spellings
 ENOUGH_BLOCKS = 11
 # Chains of calls to one module can multiply at each level. Beyond one for each call, only this many are followed.
 _MOST_FURTHER_ROUTES = 200
+# The other side of each kind of fight that an attachment has with itself
+COPIES = {
+    "calls": "its copies from other calls of its module",
+    "instances": "its own other instances",
+    "environments": "its copies in other environments, if they share an account",
+}
 
 
 class Fight(NamedTuple):

@@ -36,6 +36,7 @@ _ALARMING = {
     "fight": "Permissions may come back",
     "breaking-change": "Breaking change",
     "not-exclusive": "No longer exclusive",
+    "ignored-edits": "Later edits are ignored",
 }
 _FEW_PLACES = 3
 _OPTION = r"--(?:(?:allow|handover|imports) )?[a-z-]+"

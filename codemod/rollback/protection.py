@@ -11,7 +11,7 @@ from pathlib import Path
 from .. import hcl
 from ..iam.catalog import OLD_ATTACHMENT, PRINCIPAL_LISTS, ROLE_ARGUMENTS
 from ..iam.claims import attaching_blocks, policies_of
-from ..iam.fights import fights_between_copies, victims_of
+from ..iam.fights import COPIES, fights_between_copies, victims_of
 from ..iam.grants import Comparison, Grant, grants_of
 from ..iam.own_blocks import is_guard
 from ..iam.role_grants import standalone_grants
@@ -27,10 +27,11 @@ from .revisions import in_style_of
 
 _MOST_NAMED = 3
 _IGNORED = (
-    "It would revoke another grant, so it now has `ignore_changes`. "
-    "Until you migrate again, edits to what it lists reach only new environments."
+    "This could revoke another grant, so it now has `ignore_changes`. Adding to its list now grants nothing, and "
+    "taking from it revokes nothing, except in a new environment. If there is no such grant, delete what the rollback "
+    "has put into `ignore_changes`."
 )
-_STILL_DANGEROUS = " Deleting it, or changing its `policy_arn`, still detaches the policy from everyone."
+_STILL_DANGEROUS = " Deleting the resource, or changing its `policy_arn`, still detaches the policy from everyone."
 _EXCLUSIVE_AGAIN = "It again removes policies that others give the role. Look for that in the plan."
 
 
@@ -70,9 +71,8 @@ def protected(
         if victims:
             to_ignore.setdefault(block.address, []).extend(arguments)
             text = _IGNORED if argument else _IGNORED + _STILL_DANGEROUS
-            notes.append(
-                Note("behaviour", block.file.path, text, f"{migration.title} would revoke {', '.join(victims)}")
-            )
+            about = f"{migration.title} would revoke {', '.join(victims)}"
+            notes.append(Note("ignored-edits", block.file.path, text, about))
         elif argument and migration.resources and not migration.exclusive:
             notes.append(Note("behaviour", block.file.path, _EXCLUSIVE_AGAIN, migration.title))
     return ignoring(module, to_ignore, says_why=True), notes
@@ -114,8 +114,8 @@ def _victims_of_attachment(codebase: Codebase, before: Module, scope: Scope) -> 
     for candidates in (victims_of(codebase, module, attachment), added):
         if victims := list(islice((block for block in candidates if not is_spared(block)), _MOST_NAMED)):
             return [_named(codebase, scope, block) for block in victims]
-    has_copies = any(not fight.is_dormant for fight in fights_between_copies(codebase, module, attachment))
-    return ["the grants of its own other instances"] if has_copies else []
+    kinds = (fight.kind for fight in fights_between_copies(codebase, module, attachment) if not fight.is_dormant)
+    return [f"the grants of {COPIES[kind]}" for kind in dict.fromkeys(kinds)]
 
 
 @remembered

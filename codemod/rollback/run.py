@@ -54,7 +54,7 @@ def roll_back(folder: Path, commit: str, options: RollbackOptions) -> Rollback:
     if not is_migration:
         where = " outside --exclude" if options.exclude else ""
         search = f"git log -G '{'|'.join(rule.marker for rule in RULES)}'"
-        raise InputError(history.top, f"{commit} holds no migration{where}. `{search}` lists the commits that may")
+        raise InputError(history.top, f"{commit} holds no migration{where}. To find one that does, run `{search}`")
     rollback.files = [_file_change(path, old, text) for path, (old, text) in sorted(texts.items())]
     _judge_copies(history, [old for old, _ in texts.values()], rollback)
     rollback.obstacles += _uncommitted(history, rollback.files)

@@ -8,7 +8,7 @@ from .. import hcl
 from ..expressions import Code, descendants, is_filled_literal, is_true
 from ..holds import Held, Risk
 from ..iam.catalog import ROLE
-from ..iam.fights import Fight
+from ..iam.fights import COPIES, Fight
 from ..iam.grants import provider_key, unknown_arguments
 from ..migration import Argument, Comments, Condition, Iteration, Labels, Loop, Migration, NewResource
 from ..notes import Note, NoteKind
@@ -58,13 +58,13 @@ class Construct:
         if not fights:
             return []
         kind, blocks = fights[0].kind, fights[0].blocks
-        sides = {"instances": "its own other instances", "environments": "its copies in other environments"}
-        other = sides.get(kind) or f"{blocks[0].address} in {self.codebase.path_to(blocks[0].file.path)}"
+        other = f"{blocks[0].address} in {self.codebase.path_to(blocks[0].file.path)}" if blocks else COPIES[kind]
         is_apart = blocks and not self.codebase.is_in_family(self.module.folder, blocks[0].file.path.parent)
-        if kind == "environments" or is_apart:
+        if is_apart:
             other += ", if they share an account"
+        when = "If they are in one account," if is_apart or kind == "environments" else "Today"
         text = (
-            "Today two parts of the code fight over a policy: each apply of one takes away what the other grants. "
+            f"{when} two parts of the code fight over a policy: each apply of one takes away what the other grants. "
             "Where that has happened, this apply gives back what the fight took."
         )
         return [self.note("fight", text, f"against {'its copy from ' if kind == 'calls' else ''}{other}")]

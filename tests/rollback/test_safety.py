@@ -191,3 +191,17 @@ def test_an_attachment_that_read_another_comes_back_from_behind_guards(repo):
     result = run("rollback", "HEAD")
     assert result.exit_code == 0, result.output
     assert reader in repo.read()
+
+
+def test_a_list_that_is_ignored_for_other_environments_is_warned_of_with_the_condition(repo):
+    old = (
+        PROVIDER
+        + 'terraform {\n  backend "s3" {}\n}\n\nvariable "user" {}\n\n'
+        + ATTACHMENT.replace('"ana"', "var.user")
+    )
+    environments = {f"{name}.{suffix}": "" for name in ("dev", "prod") for suffix in ("tfbackend", "tfvars")}
+    report = " ".join(rolled_back(repo, {"main.tf": old, **environments}).stdout.split())
+    assert "ignore_changes = [roles, users, groups]" in repo.read()
+    warnings = report.partition("Next")[0]
+    assert "! Later edits are ignored." in warnings
+    assert "its copies in other environments, if they share an account" in warnings

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.rewriting import PROVIDER, held_codes, new_code, outcome_of
+from tests.support.rewriting import PROVIDER, held_codes, new_code, outcome_of, run
 from tests.support.snippets import AUDIT, XRAY, Code, block, resource
 
 OWN_POLICY = Code("aws_iam_policy.own.arn")
@@ -126,3 +126,4 @@ def test_a_role_that_lists_a_grants_policy_by_default_is_in_no_fight(tmp_path):
 def test_a_fight_between_roots_is_not_claimed_for_certain(tmp_path):
     files = {"a/main.tf": PROVIDER + attachment('["ana"]'), "b/main.tf": PROVIDER + attachment('["bo"]')}
     assert notes(tmp_path, files, "fight")[0].endswith("in b/main.tf, if they share an account)")
+    assert "! Permissions may come back. If they are in one account," in run("rewrite", "--check", str(tmp_path)).output

@@ -27,7 +27,8 @@ from .rewrite import to_apply_json
 
 _OWNS_ITS_POLICY = (
     "A restored `aws_iam_policy_attachment` owns its policy again: the applies after the first detach it from "
-    "everyone that the resource does not list, such as principals in other repositories."
+    "everyone that the resource does not list, such as principals in other repositories. "
+    "Only `ignore_changes` on its lists prevents that."
 )
 
 
