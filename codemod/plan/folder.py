@@ -19,7 +19,7 @@ from ..rewrite.writer import write_files
 from ..terraform.editor import Editor
 from ..terraform.engines import files_read_by
 from ..terraform.reading import Codebase, InputError, Module, Search, SourceFile, is_config_file, read_bytes
-from ..terraform.reading.files import ONE_PLAN_MARKER
+from ..terraform.reading.files import ONE_PLAN_MARKER, ONE_PLAN_NAME, is_for_one_plan
 from ..terraform.reading.json_syntax import JsonFile
 from ..terraform.reading.terragrunt.folders import is_unit, working_folders
 from ..terraform.versions.constraints import OPENTOFU, TERRAFORM
@@ -29,7 +29,7 @@ from .blocks import Blocks, Import
 # A unit's file would hide one of the same name in its source.
 _REMOVALS_OF_UNIT = REMOVALS._replace(name=f"{REMOVALS.name}_unit")
 _FOR_ONE_PLAN = AddedFile(
-    "iam_migration_one_plan",
+    ONE_PLAN_NAME,
     ONE_PLAN_MARKER,
     "# If `tfmigrate-iam plan` is not running, it was killed: delete this file.",
 )
@@ -187,7 +187,7 @@ class PlanningFolder:
     def _delete_file_for_one_plan(self) -> None:
         for folder in (self.path, *working_folders(self.path)):  # Terragrunt has copied it into its cache.
             for path in folder.glob(f"{_FOR_ONE_PLAN.name}*.tf"):
-                if _FOR_ONE_PLAN.marker.encode() in read_bytes(path):
+                if is_for_one_plan(path.name, hcl.decode(read_bytes(path))):
                     path.unlink()
 
     def _marked(self, kind: AddedFile) -> list[SourceFile]:

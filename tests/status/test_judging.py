@@ -361,6 +361,13 @@ def test_the_removed_block_that_a_killed_plan_has_left_protects_nothing():
     PlanningFolder(Path.cwd()).write_for_one_plan(blocks_for_one_plan([], [removed_block(OLD, "Taken over.")], True))
     assert verdict([OLD]) == ("pending", {OLD: "unprotected"})
 
+    left = Path("iam_migration_one_plan.tf")
+    left.write_bytes(b"\xef\xbb\xbf" + left.read_bytes())
+    assert verdict([OLD]) == ("pending", {OLD: "unprotected"})
+
+    left.rename("kept.tf")
+    assert verdict([OLD]) == ("pending", {OLD: "to-forget"})
+
 
 def test_a_finished_rollback_is_reported_as_that():
     repository = Repository(Path.cwd())

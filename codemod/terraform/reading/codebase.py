@@ -16,7 +16,7 @@ from ..module_sources import LOCAL_SOURCE_STARTS
 from ..search.disk import InputError, is_config_file, is_tofu_file, read_bytes
 from ..search.scan import Scan
 from .copies import Copies, says_generated
-from .files import ONE_PLAN_MARKER, Declaration, SourceFile
+from .files import Declaration, SourceFile, is_for_one_plan
 from .json_syntax import JsonFile
 from .module import Module
 
@@ -83,7 +83,7 @@ class Codebase(Memory):
         except OSError as error:
             raise InputError(folder, f"cannot be listed: {error.strerror}") from None
         files = (self._load(folder / name) for name in names)
-        return [file for file in files if not file.text.startswith(ONE_PLAN_MARKER)]
+        return [file for file in files if not is_for_one_plan(file.path.name, file.text)]
 
     def _load(self, path: Path) -> SourceFile:
         text, origin = self.read(path), self.copies.origin_of(path)

@@ -16,7 +16,9 @@ _GAP = r"(?>(?:\s|/\*.*?\*/)*)"
 _NEXT_NAME = re.compile(rf"{_GAP}\.{_GAP}([\w-]+)")
 _SOURCE = re.compile(r'source(?<!\wsource)\s*=\s*(?:"([^"\\$%]+)")?')
 
-ONE_PLAN_MARKER = "# Written by tfmigrate-iam for one plan."  # The first line of the temporary file of `plan`
+# How the name of the temporary file of `plan` starts, and its first line
+ONE_PLAN_NAME = "iam_migration_one_plan"
+ONE_PLAN_MARKER = "# Written by tfmigrate-iam for one plan."
 
 MetaArgument = Literal["count", "for_each", "enabled"]
 # Why a file is read but never edited.
@@ -288,6 +290,11 @@ def argument_name(item: BlockItem) -> str:
 def ignores_changes_to(resource: Declaration, argument: str) -> bool:
     """Whether the resource's `ignore_changes` names the argument, or is `all`."""
     return not {argument, "all"}.isdisjoint(ignored_changes(resource))
+
+
+def is_for_one_plan(name: str, text: str) -> bool:
+    """Whether a file is the temporary one of `plan`. One that somebody has renamed is theirs."""
+    return name.startswith(ONE_PLAN_NAME) and ONE_PLAN_MARKER in text
 
 
 def ignored_changes(resource: Declaration) -> dict[str, hcl.Expression]:
