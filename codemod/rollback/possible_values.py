@@ -13,6 +13,7 @@ from pathlib import Path
 from .. import hcl
 from ..expressions import Code, descendants, free_names, is_blank, is_call, unwrap
 from ..iam.catalog import GRANT_TYPES, OLD_ATTACHMENT, PRINCIPAL_TYPES, ROLE
+from ..splitting.construct import repetition_to_follow
 from ..terraform.analysis import ANY, KEYS, Field, Input, ScopedValue, ValuePath, origins, repetition_of
 from ..terraform.analysis.tracing import Source
 from ..terraform.reading import Codebase, Declaration, Module, ModuleCall, in_a_cycle, remembered_for_good
@@ -154,7 +155,7 @@ def _spelled_use(codebase: _ModulesApart, use: ScopedValue) -> str:
     if use.node.code == "count.index":
         if not owner or not repetition_of(owner).is_many:
             return "0"
-        return _spelling(codebase, use._replace(node=Code(f"range({repetition_of(owner).code})").tree))
+        return _spelling(codebase, use._replace(node=Code(f"range({repetition_to_follow(owner).code})").tree))
     texts = set[str]()
     for source in origins(codebase, use):
         if isinstance(source, Field) and (configured := _configured(source)):

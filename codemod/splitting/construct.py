@@ -29,6 +29,18 @@ class Element(NamedTuple):
     above: tuple[str, ...] = ()  # Comments that go above the new resource
 
 
+def repetition_to_follow(old: Declaration) -> Repetition:
+    """How a resource repeats, in the words that its new resources use.
+
+    A role's `count = 3` becomes `length(ROLE)`, so that they follow an edit to the number.
+    """
+    found = repetition_of(old)
+    if old.resource_type != ROLE:
+        return found
+    is_number = found.is_many and isinstance(found.code.tree, hcl.Literal)
+    return found._replace(code=Code(f"length({old.address})") if is_number else found.code, noun="role")
+
+
 class Construct:
     """An old resource as a rule gets it. `items` are the argument or blocks to migrate, or none if all of it goes."""
 
@@ -72,12 +84,7 @@ class Construct:
     @cached_property
     def repetition(self) -> Repetition:
         """How the old resource repeats."""
-        found = repetition_of(self.declaration)
-        if self.declaration.resource_type != ROLE:
-            return found
-        # `count = 3` becomes `length(ROLE)` in the new resources, so that they follow an edit to the number.
-        is_number = found.is_many and isinstance(found.code.tree, hcl.Literal)
-        return found._replace(code=Code(f"length({self.address})") if is_number else found.code, noun="role")
+        return repetition_to_follow(self.declaration)
 
     def values_in(self, loop: Loop | Iteration | None) -> Values:
         """Answers questions about values inside a loop of this resource, or outside any if `loop` is None."""

@@ -205,3 +205,13 @@ def test_a_list_that_is_ignored_for_other_environments_is_warned_of_with_the_con
     warnings = report.partition("Next")[0]
     assert "! Later edits are ignored." in warnings
     assert "its copies in other environments, if they share an account" in warnings
+
+
+def test_a_name_that_a_function_picks_by_the_index_of_a_fixed_count(repo):
+    blocks = (
+        f'  inline_policy {{\n    name   = {name}\n    policy = "{{}}"\n  }}\n'
+        for name in ("var.name", '"${element(var.names, count.index)}-s3"')
+    )
+    old = f'resource "aws_iam_role" "app" {{\n  count = 2\n{"".join(blocks)}}}\n'
+    assert rolled_back(repo, 'variable "name" {}\nvariable "names" {}\n' + old).exit_code == 0
+    assert old in repo.read()
