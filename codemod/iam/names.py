@@ -243,7 +243,7 @@ class _Speller(NamedTuple):
         Equal holes count as equal text. But `var.map[var.a]` and `var.map[var.b]` pick from the same names, and so do
         any two turns of a loop. So with `after_edits` the hole for a pick is its code, and in a loop it is anything.
         """
-        as_code = frozenset({_unknown(scope, node.code)})
+        as_code = frozenset({_unknown(scope, fingerprint(node) if isinstance(node, hcl.Expression) else node.code)})
         names = self.follow(ScopedValue(node, scope)) if isinstance(node, hcl.Expression) else as_code
         if not self.after_edits:
             return [names]

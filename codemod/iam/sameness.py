@@ -10,7 +10,7 @@ from math import prod
 from typing import Generic, NamedTuple, TypeVar
 
 from ..expressions import Code, as_reference, fingerprint, step_name, substitute, unwrap, uses
-from ..terraform.analysis import ANY, ScopedValue
+from ..terraform.analysis import ANY, KEYS, ScopedValue
 from ..terraform.reading import Codebase, remembered
 from .catalog import MANAGED_POLICY, PRINCIPAL_TYPES
 from .names import (
@@ -227,7 +227,7 @@ def _may_equal(first: IamName, second: IamName) -> bool:
         return not is_of_aws and any(_may_equal(text, other) for text in _texts(resource))
     own, theirs = _letters(first), _letters(second)
     for end in (0, -1):
-        while own and theirs and own[end] == theirs[end] != ANYTHING:
+        while own and theirs and own[end] == theirs[end] and _is_one_text(own[end]):
             del own[end], theirs[end]
         if own and theirs and isinstance(own[end], str) and isinstance(theirs[end], str):
             return False
@@ -235,6 +235,14 @@ def _may_equal(first: IamName, second: IamName) -> bool:
         case [frozenset() as hole], [frozenset() as other_hole] if NameTemplate is type(first) is type(second):
             return _may_meet(hole, other_hole)
     return _may_spell(own, theirs) and _may_spell(theirs, own)
+
+
+def _is_one_text(letter: str | IamNames) -> bool:
+    """Whether a character or a hole is the same text wherever it stands. An element of a collection is not."""
+    if isinstance(letter, str):
+        return True
+    paths = (name.path for name in letter if isinstance(name, Unknown))
+    return letter != ANYTHING and not any(ANY in path or KEYS in path for path in paths)
 
 
 def _texts(name: IamName) -> list[IamName]:

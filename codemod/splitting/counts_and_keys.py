@@ -51,7 +51,9 @@ def needed_by_plan(values: Values, code: Code, path: ValuePath = ()) -> tuple[Pl
         return ()
     # A caller passes a whole collection, so that is what the note to callers names.
     part = "" if uncertainty == Uncertainty.ASSUMED else "a part of "
-    return (PlanNeed(_described(values.scope, code, part), uncertainty),)
+    # In a text that joins several values, one may be to blame for it all.
+    blamed = next((text for text in _joined_texts(code.tree) if values.uncertainty(text) == uncertainty), code)
+    return (PlanNeed(_described(values.scope, blamed, part), uncertainty),)
 
 
 def _described(scope: Scope, code: Code, part: str = "a part of ") -> str:
@@ -228,8 +230,8 @@ def distinguishing_part(construct: Construct, iteration: Iteration, node: hcl.Ex
     elif texts := _joined_texts(node):
         varying = [position for position, text in enumerate(texts) if varies(text)]
         part = template(*texts[varying[0] : varying[-1] + 1], separator="")
-        if len(varying) == 1:
-            return distinguishing_part(construct, iteration, part.tree)
+        if len({texts[position] for position in varying}) == 1:
+            return distinguishing_part(construct, iteration, texts[varying[0]].tree)
     return part if inner.is_keyable(part) else None
 
 

@@ -97,7 +97,8 @@ def grants(tmp_path, code, **options):
         ('["${var.first}-api", "team-${var.second}"]', 1),
         ('["app", "app${var.on ? "-test" : ""}"]', 1),
         ('["${var.names[var.first]}-logs", "${var.names[var.second]}-s3-logs"]', 1),
-        ('["${var.names[var.first]}-logs", "${var.names[var.first]}-s3-logs"]', 2),
+        ('["${var.names[var.first]}-logs", "${var.names[var.first]}-s3-logs"]', 1),
+        ('["${replace(var.first,".","-")}-logs", "${replace(var.first, ".", "-")}-s3-logs"]', 2),
         ("var.on ? [var.first] : [var.second]", 1),
         ("concat([aws_iam_role.named.id], var.names)", 1),
         ("concat([aws_iam_role.drawn.id], var.names, [var.first])", 2),
@@ -220,6 +221,15 @@ def test_two_varying_parts_with_an_unknown_between_them_make_no_key(tmp_path):
     code = attachment('[for k, v in var.jobs : "${k}-${aws_s3_bucket.one.id}-${v}"]')
     assert held_codes(tmp_path, files(JOBS + code)) == ["unknown-keys"]
 
+    code = role(dynamic("var.jobs", '"${inline_policy.key}-${aws_s3_bucket.one.id}-${inline_policy.value}"'))
+    (hold,) = outcome_of(tmp_path, files(JOBS + code)).holds
+    assert hold.reason.startswith("`aws_s3_bucket.one.id` may be unknown")
+
+
+def test_one_varying_part_is_the_key_however_often_it_stands_in_the_name(tmp_path):
+    code = role(dynamic("var.jobs", '"${inline_policy.key}-${aws_s3_bucket.one.id}-${inline_policy.key}"'))
+    assert "for_each = var.jobs " in new_code(tmp_path, files(JOBS + code))
+
 
 def standalone(type, **arguments):
     lines = "".join(f"{name} = {value}\n" for name, value in arguments.items())
@@ -234,6 +244,14 @@ def test_a_standalone_twin_is_reused_and_names_its_role_by_id(tmp_path):
     result = new_code(tmp_path, files(code))
     assert result.count("role = aws_iam_role.app.id") == 2
     assert "policy_arns = [aws_iam_role_policy_attachment.twin.policy_arn]" in result
+
+
+@pytest.mark.parametrize(("ending", "resources"), [("s3-logs", 0), ("queues", 1)])
+def test_a_standalone_loop_that_can_build_the_same_arn_gets_no_second_resource(tmp_path, ending, resources):
+    arn = '"arn:aws:iam::123456789012:policy/${{{}}}-{}"'.format
+    listed = role(f"managed_policy_arns = [for name in var.names : {arn('name', 'logs')}]")
+    loop = {"for_each": "toset(var.names)", "role": "aws_iam_role.app.id", "policy_arn": arn("each.value", ending)}
+    assert len(grants(tmp_path, listed + standalone("aws_iam_role_policy_attachment", **loop))) == resources
 
 
 def test_a_twin_that_comes_and_goes_gets_no_second_resource(tmp_path):
