@@ -33,7 +33,17 @@ def _load_parser() -> None:
     lalr.load_if_cached()
 
 
-_IMPORTS = [partial(import_module, name, __package__) for name in (".codebase_run", ".wording", ".module_run", ".diff")]
+_NEEDED_NEXT = (
+    ".codebase_run",
+    ".wording",
+    ".module_run",
+    "..rules.policy_attachment",
+    "..rules.inline_policy",
+    "..rules.managed_policy_arns",
+    "..terraform.versions.workflows",
+    ".diff",
+)
+_IMPORTS = [partial(import_module, name, __package__) for name in _NEEDED_NEXT]
 _STILL_TO_LOAD = deque[Callable[[], object]]([*_IMPORTS, _load_parser])
 _MARKERS = [rule.marker.encode() for rule in RULES]
 _COMMON = b"_polic" if all(b"_polic" in marker for marker in _MARKERS) else b""  # Grant types contain `_polic` too.

@@ -27,6 +27,8 @@ MANIFEST = os.path.join("modules", "modules.json")  # In a data folder: the modu
 SOURCE_VERSION_FILE = ".terragrunt-source-version"  # At the top of what Terragrunt has downloaded
 _DOWNLOAD_FOLDERS = frozenset({DATA_FOLDER, CACHE})
 SKIPPED_FOLDERS = _DOWNLOAD_FOLDERS | {".git", STACK_FOLDER}
+# Only a folder with one of these entries can hold downloads or be the top of a repository.
+_TELLING_NAMES = _DOWNLOAD_FOLDERS | {".git", "modules", SOURCE_VERSION_FILE}
 _CODE_SUFFIXES = (*CONFIG_SUFFIXES, *TEST_SUFFIXES, ".hcl")
 _MANIFEST_START = re.compile(rb'\s*\{\s*"Modules"\s*:\s*\[\s*\{\s*"Key"')
 
@@ -73,18 +75,9 @@ class Walk:
             return
         self.visited.append(folder)
         names = {entry.name for entry in entries}
-        if folder != self._top and _holds_downloads(folder, names):
-            self.data_folders.append(folder)
+        if not names.isdisjoint(_TELLING_NAMES) and not self._enters(folder, names):
             self.ignored.add(folder)
             return
-        self.data_folders += [os.path.join(folder, name) for name in names & _DOWNLOAD_FOLDERS]
-        if ".git" in names:
-            if any(is_within(folder, checkout) for checkout in self.checkouts) and _is_linked_worktree(folder):
-                self.ignored.add(folder)  # Another branch of the same code
-                return
-            self.checkouts.add(folder)
-            if not self._confined:  # A confined run reads a new clone, in which git tracks every file.
-                self.ignored |= _ignored_by_git(folder)
         for entry in entries:
             name = entry.name
             if entry.path in self.ignored or name in SKIPPED_FOLDERS:
@@ -96,8 +89,22 @@ class Walk:
                     self._follow(entry.path, folder)
                 elif entry.is_file():
                     self.files.append((entry.path, folder))
-            elif _may_be_manifest(name, entry.path):
+            elif name in MANIFEST_NAMES or ("vendor" in entry.path and name.endswith((".yaml", ".yml"))):
                 self.manifests.append(entry.path)
+
+    def _enters(self, folder: str, names: set[str]) -> bool:
+        """Notes the downloads and the repository that a folder's entries show, and says whether to walk on in it."""
+        if folder != self._top and _holds_downloads(folder, names):
+            self.data_folders.append(folder)
+            return False
+        self.data_folders += [os.path.join(folder, name) for name in names & _DOWNLOAD_FOLDERS]
+        if ".git" in names:
+            if any(is_within(folder, checkout) for checkout in self.checkouts) and _is_linked_worktree(folder):
+                return False  # Another branch of the same code
+            self.checkouts.add(folder)
+            if not self._confined:  # A confined run reads a new clone, in which git tracks every file.
+                self.ignored |= _ignored_by_git(folder)
+        return True
 
     def _follow(self, link: str, folder: str) -> None:
         try:
@@ -130,10 +137,6 @@ def _holds_downloads(folder: str, names: set[str]) -> bool:
     if "modules" not in names or any(map(is_config_file, names)) or not os.path.isfile(manifest):
         return False
     return os.access(manifest, os.R_OK) and _MANIFEST_START.match(read_bytes(manifest)) is not None
-
-
-def _may_be_manifest(name: str, path: str) -> bool:
-    return name in MANIFEST_NAMES or (name.endswith((".yaml", ".yml")) and "vendor" in path)
 
 
 def _is_linked_worktree(folder: str) -> bool:
