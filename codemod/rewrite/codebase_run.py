@@ -115,7 +115,8 @@ def _run_folders(
     """
     from .handover.takeover import Reach
 
-    import_module(".module_run", __package__)  # Once for all workers, and so is the parser.
+    # What is loaded before the workers start is loaded once for them all.
+    import_module(".module_run", __package__)
     lalr.load_if_cached()
     runs: dict[Path, FolderRun] = {}
     frozen: set[Path] = set()
