@@ -21,6 +21,7 @@ from ..terraform.analysis.instances import exclude_each_other, may_have_several
 from ..terraform.reading import Codebase, Declaration, Module, ModuleCall, in_a_cycle, remembered, remembered_for_good
 from ..terraform.reading.deployed import DeployedCodebase, as_deployed
 from ..terraform.reading.environments import environments_of
+from ..terraform.reading.files import ignores_changes_to
 from .catalog import MANAGED_POLICY_ARNS, OLD_ATTACHMENT, ROLE, RoleArgument
 from .claims import Claim, ClaimIndex, attaching_blocks, attaching_by_address, managed_grants, policies_in
 from .grants import Grant, compare_accounts, grants_of
@@ -112,7 +113,11 @@ def victims_of(whole: Codebase, module: Module, attachment: Declaration) -> Iter
 def fights_of_role(whole: Codebase, role: Scope, argument: RoleArgument) -> list[Fight]:
     """The grants that a role's argument takes away, and the old attachments that take a policy which it lists."""
     victims: tuple[Declaration, ...] = ()
-    if standalone_grants(whole, role, argument.standalone_types, True):
+    assert role.owner
+    # A rewrite has already taken a rollback's `ignore_changes` out of `role`, though it is in force until the apply.
+    on_disk = whole.module(role.module.folder).declared(role.owner.address) or role.owner
+    is_ignored = ignores_changes_to(on_disk, argument.name)
+    if not is_ignored and standalone_grants(whole, role, argument.standalone_types, True):
         revoked = revoked_by(as_deployed(whole), role, argument)
         victims = tuple(found.block for found, sameness in revoked if sameness == Sameness.TODAY)
     listed = [] if argument.grant.is_inline else managed_grants(role)

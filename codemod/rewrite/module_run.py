@@ -410,7 +410,7 @@ def _decide(construct: Construct, rule: Rule, options: Options, reach: Reach | N
             raise Held(risk.code, risk.reason, risk.remedy, f"--allow {risk.code}")
     notes = [construct.note("allowed-risk", _ALLOWED.format(risk.code), risk.reason) for risk in risks]
     if assumed := dict.fromkeys(need.described for need in plan_needs if need.uncertainty == Uncertainty.ASSUMED):
-        text = "Callers must now pass values that are known at plan time."
+        text = "Callers must now pass values that are known at plan time. Tell any that are outside this repository."
         notes.append(construct.note("breaking-change", text, f"for {', '.join(assumed)}"))
     return migration._replace(notes=[*migration.notes, *notes]), takeover
 

@@ -215,3 +215,12 @@ def test_a_name_that_a_function_picks_by_the_index_of_a_fixed_count(repo):
     old = f'resource "aws_iam_role" "app" {{\n  count = 2\n{"".join(blocks)}}}\n'
     assert rolled_back(repo, 'variable "name" {}\nvariable "names" {}\n' + old).exit_code == 0
     assert old in repo.read()
+
+
+def test_a_grant_that_the_rollback_protects_is_in_no_fight_when_migrating_again(repo):
+    repo.commit({"main.tf": PROVIDER + MANAGED + STANDALONE.format('"arn:aws:iam::aws:policy/SecurityAudit"')})
+    assert "Permissions may come back" in run("rewrite").output
+    run("rollback", repo.commit())
+    assert "ignore_changes = [managed_policy_arns]" in repo.read()
+    again = run("rewrite")
+    assert again.exit_code == 0 and "Permissions may come back" not in again.output

@@ -10,6 +10,7 @@ from tests.support.rewriting import ATTACHMENT, IMPORTS, PROVIDER, ROLE, lay_out
 from tests.support.states import state
 from tfmigrate_iam.migration import removed_block
 from tfmigrate_iam.plan.folder import PlanningFolder, blocks_for_one_plan
+from tfmigrate_iam.rewrite.handover.added_files import IMPORTS as IMPORTS_FILE
 
 OLD = "aws_iam_policy_attachment.audit"
 NEW = "aws_iam_user_policy_attachment.audit"
@@ -170,6 +171,8 @@ def audit_states():
 def test_code_that_is_held_or_ignored():
     lay_out(Path.cwd(), {"main.tf": PROVIDER + ROLE + IGNORE + ATTACHMENT})
     assert verdict([APP, OLD]) == ("unmigrated", {APP: "old-code"})
+    assert "cleanup" not in status(state([APP, OLD])).stdout
+    lay_out(Path.cwd(), {IMPORTS: IMPORTS_FILE.header})
     assert "`tfmigrate-iam cleanup` is safe" in status(state([APP, OLD])).stdout
     lay_out(Path.cwd(), {"main.tf": PROVIDER + IGNORE + ROLE + IGNORE + ATTACHMENT})
     assert verdict([APP, OLD]) == ("done", {})
@@ -202,6 +205,7 @@ def test_old_code_over_a_migrated_state_is_an_alarm(comment):
     readiness, left = verdict(resources)
     assert readiness == "pending"
     assert [address for address in left if left[address] == "unprotected"] == [resources[1], resources[3]]
+    lay_out(Path.cwd(), {IMPORTS: IMPORTS_FILE.header})
     report = status(state(resources)).stdout
     assert "would revoke grants" in report and "`tfmigrate-iam plan`" in report and "is safe" not in report
 

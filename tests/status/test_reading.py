@@ -11,6 +11,7 @@ import pytest
 from tests.support.cli import run_tool
 from tests.support.rewriting import ATTACHMENT, IMPORTS, PROVIDER, lay_out, run, snapshot
 from tests.support.states import state
+from tfmigrate_iam.rewrite.handover.added_files import IMPORTS as IMPORTS_FILE
 
 # A workspace is a file NAME.state, or KEY-NAME.state after `init` with that key. A file named `before` is run first.
 ENGINE = """#!/bin/sh
@@ -84,6 +85,7 @@ def test_a_root_without_any_state_is_not_done_until_it_is_excluded():
 
 def test_it_calls_safe_only_the_cleanup_of_what_it_has_read():
     migrated({"dev/main.tf": ROOT, "dev/default.state": DONE, "prod/main.tf": ROOT, "prod/default.state": BEHIND})
+    lay_out(Path.cwd(), {f"{root}/{IMPORTS}": IMPORTS_FILE.header for root in ("dev", "prod")})
     assert "`tfmigrate-iam cleanup dev` is safe." in run("status", "dev").stdout
     assert "`tfmigrate-iam cleanup --exclude=prod` is safe." in run("status", "--exclude", "prod").stdout
     assert "if this code has no other state" in run("status", "prod", "--state", "dev/default.state").stdout
@@ -222,6 +224,7 @@ def test_a_backend_that_no_file_names_is_read_too():
 def test_a_partial_backend_is_never_all_done_until_its_files_are_named():
     migrated(backend() | backend_files(".hcl") | initialised("dev") | {"app/prod-default.state": DONE})
     assert by_state() == (1, [("s3: states/dev", "done"), (None, "unseen")])
+    lay_out(Path.cwd(), {f"app/{IMPORTS}": IMPORTS_FILE.header})
     assert "is safe" not in run("status").stdout
     for glob in ("env/*.hcl", "app/env/*.hcl"):
         assert by_state("--backend-config", glob) == (0, [("app/env/dev.hcl", "done"), ("app/env/prod.hcl", "done")])

@@ -45,6 +45,8 @@ def rollback(
 ) -> None:
     """Undo the migration in COMMIT, in the work tree of the whole repository. COMMIT may be a range, BEFORE..AFTER.
 
+    To find COMMIT, run `git log -G 'aws_iam_policy_attachment|inline_policy|managed_policy_arns'`.
+
     The old constructs return, and the next apply forgets the new resources where a revert would destroy them.
     Later edits to the grants are taken along. If the result would not grant what today's code does, nothing is written.
     """

@@ -9,6 +9,8 @@ from typing import BinaryIO
 import click
 
 from ...document import printable
+from ...rewrite.handover.cleanup import clean_up
+from ...rewrite.options import Options
 from ...status.surveying import StatusOptions, judge_state_file, read_environments
 from ...status.targets import Target, find_targets
 from ...terraform.reading import UNIT_FILE, InputError, is_config_file
@@ -94,7 +96,9 @@ def status(
     if format == "json":
         echo_data(status_json(environments, base))
     else:
-        print_report(format, summary(environments, cleanup), details(environments, base))
+        deletions = clean_up(paths, Options(exclude=exclude_paths))
+        is_clean = not deletions.change_sets and not deletions.failures
+        print_report(format, summary(environments, None if is_clean else cleanup), details(environments, base))
     if any(environment.readiness == "unreadable" for environment in environments):
         sys.exit(2)
     sys.exit(0 if is_all_done(environments) else 1)

@@ -38,8 +38,11 @@ def is_all_done(environments: Sequence[EnvironmentStatus]) -> bool:
     return all(environment.readiness in FINISHED for environment in environments)
 
 
-def summary(environments: Sequence[EnvironmentStatus], cleanup: str) -> Document:
-    """The result and the next command. `cleanup` is the command that covers just these environments."""
+def summary(environments: Sequence[EnvironmentStatus], cleanup: str | None) -> Document:
+    """The result and the next command.
+
+    `cleanup` is the command that covers just these environments, or None if it would find nothing to delete.
+    """
     return [
         Title(_result(environments)),
         _alarm(environments),
@@ -96,7 +99,7 @@ def _is_at_risk(environment: EnvironmentStatus) -> bool:
     return any(leftover.kind == "unprotected" for leftover in environment.left)
 
 
-def _next_steps(environments: Sequence[EnvironmentStatus], cleanup: str) -> Iterator[Text]:
+def _next_steps(environments: Sequence[EnvironmentStatus], cleanup: str | None) -> Iterator[Text]:
     found = {environment.readiness for environment in environments}
     kinds = {leftover.kind for environment in environments for leftover in environment.left}
     if "guarded" in kinds:
@@ -110,7 +113,7 @@ def _next_steps(environments: Sequence[EnvironmentStatus], cleanup: str) -> Iter
         yield "Plan and apply each unclear environment. If its plan is empty, pass its grants to `--no-instances`."
     if found & {"unseen", "no-state", "unreadable"}:
         yield 'Make the missing states readable (see "What is left"), or leave their folders out with `--exclude`.'
-    if _may_clean_up(environments):
+    if cleanup and _may_clean_up(environments):
         is_by_file = any(environment.state_file for environment in environments)
         condition = ", if this code has no other state" if is_by_file else ""
         yield Either(("`", Name(cleanup), "`"), Name(cleanup)), f" is safe{condition}."
