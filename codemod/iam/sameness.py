@@ -37,7 +37,7 @@ class Sameness(IntEnum):
     """How sure it is that two things are the same. Each level includes those below it."""
 
     NEVER = 0  # No value of any variable or local makes them the same.
-    IF_EDITED = 1  # They differ today, but an edit to a variable, a local or a module's argument can change that.
+    IF_EDITED = 1  # They differ today, but an edit to an input can make them the same, or one what the other was.
     PERHAPS = 2  # It depends on a value that the code does not show.
     TODAY = 3  # The code as it stands shows them to be the same, at least for some instance or in some branch.
     ALWAYS = 4  # They are the same whatever the inputs become.
@@ -55,8 +55,8 @@ def compare_values(codebase: Codebase, first: ScopedValue, second: ScopedValue) 
         return today if _identities(codebase, first).isdisjoint(_identities(codebase, second)) else Sameness.ALWAYS
     if today:
         return today
-    edited = (names_of(codebase, value, after_edits=True) for value in (first, second))
-    return Sameness.IF_EDITED if _may_meet(*edited) else Sameness.NEVER
+    own, theirs = (names_of(codebase, value, after_edits=True) for value in (first, second))
+    return Sameness.IF_EDITED if _may_meet(own | _with_one_input_edited(own), theirs) else Sameness.NEVER
 
 
 def compare_names(first: IamNames, second: IamNames) -> Sameness:
@@ -209,6 +209,20 @@ def _may_be_one_instance(first: ResourceName, second: ResourceName) -> bool:
 
 
 # Whether some values of the unknown parts would make two names equal
+
+
+def _with_one_input_edited(names: IamNames) -> IamNames:
+    """What the templates among the names may become by an edit to one input, while the others keep their values.
+
+    `"${var.app}-logs"` never equals `"${var.app}-s3-logs"`, but gets its old name when `a` is edited to `a-s3`.
+    """
+    return frozenset(
+        NameTemplate(tuple(ANYTHING if part == edited else part for part in name.parts))
+        for name in names
+        if isinstance(name, NameTemplate)
+        for edited in name.parts
+        if isinstance(edited, frozenset) and any(isinstance(filling, Unknown) for filling in edited)
+    )
 
 
 def _may_meet(first: IamNames, second: IamNames) -> bool:

@@ -85,7 +85,7 @@ def grants(tmp_path, code, **options):
     [
         ('["a", "b"]', 2),
         ('["${var.first}-api", "${var.first}-web"]', 2),
-        ('["${var.first}-logs", "${var.first}-s3-logs"]', 2),
+        ('["${var.first}-api-${var.second}", "${var.first}-web-${var.second}"]', 2),
         ("[aws_iam_role.named.name, aws_iam_role.drawn.id, var.first]", 3),
         ('[aws_iam_role.keyed["x"].name, aws_iam_role.keyed["y"].name]', 2),
         ("[module.left.name, module.right.name]", 2),
@@ -98,7 +98,7 @@ def grants(tmp_path, code, **options):
         ('["app", "app${var.on ? "-test" : ""}"]', 1),
         ('["${var.names[var.first]}-logs", "${var.names[var.second]}-s3-logs"]', 1),
         ('["${var.names[var.first]}-logs", "${var.names[var.first]}-s3-logs"]', 1),
-        ('["${replace(var.first,".","-")}-logs", "${replace(var.first, ".", "-")}-s3-logs"]', 2),
+        ('["${replace(var.first,".","-")}-api-${var.second}", "${replace(var.first, ".", "-")}-web-${var.second}"]', 2),
         ("var.on ? [var.first] : [var.second]", 1),
         ("concat([aws_iam_role.named.id], var.names)", 1),
         ("concat([aws_iam_role.drawn.id], var.names, [var.first])", 2),
@@ -123,6 +123,22 @@ def test_principals_that_can_meet_and_cannot_be_keys_are_held(tmp_path, roles, c
     allowed = outcome_of(tmp_path / "allowed", files(attachment(roles)), allow=(code,))
     assert allowed.holds == []
     assert any(f"({code})" in note.text for note in allowed.notes)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ('"${var.first}-logs"', '"${var.first}-s3-logs"'),  # From `a` to `a-s3`
+        ('"app-${var.first}"', '"app-ro-${var.first}"'),  # From `a` to `ro-a`
+        ('"${var.first}-${var.second}"', '"${var.first}-s3-${var.second}"'),
+        ('format("%s-logs", lower(var.first))', '"${lower(var.first)}-s3-logs"'),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_names_share_a_resource_if_one_edit_can_pass_a_name_from_one_to_the_other(tmp_path, names, order):
+    first, second = names[::order]
+    assert len(grants(tmp_path / "attachment", attachment(f"[{first}, {second}]"))) == 1
+    assert len(grants(tmp_path / "role", role(inline(first), inline(second)))) == 1
 
 
 def test_a_caller_can_later_make_two_arguments_trade_places(tmp_path):
@@ -160,7 +176,9 @@ def test_arns_share_a_set_or_fall_to_the_exclusive_resource(tmp_path, arns, reso
         (two_loops("it", 'format("%s-s3", it)'), 1, "for_each = merge("),
         (two_loops('join("-", [trimspace(it), "logs"])', '"${trimspace(it)}-s3-logs"'), 1, "for_each = merge("),
         (two_loops('"${it}-logs"', '"${it}-queues"'), 2, '"${each.key}-queues"'),
-        (two_loops('"${var.first}-a-${it}"', '"${var.first}-b-${it}"'), 2, '"${var.first}-b-${each.key}"'),
+        (two_loops('"a-${var.first}-${it}"', '"b-${var.first}-${it}"'), 2, '"b-${var.first}-${each.key}"'),
+        # With the keys `k` and `y-a-k`, an edit from `x` to `x-b-y` passes a name from the second loop to the first.
+        (two_loops('"${var.first}-a-${it}"', '"${var.first}-b-${it}"'), 1, "for_each = merge("),
     ],
 )
 def test_inline_names(tmp_path, blocks, resources, phrase):
