@@ -1,7 +1,7 @@
 """Writes a role's `inline_policy` blocks. Where two names can meet, their documents are equal."""
 
 from .modules import block, quoted
-from .values import PART, STEPS, Pool, coin_flips, convert, timeline
+from .values import NEW, PART, STEPS, UPSTREAM, Pool, coin_flips, convert, timeline
 
 
 def document(bucket):
@@ -48,7 +48,10 @@ class InlinePolicies:
         self.add_named(name, self._document_for(f"${{{name}}}"))
 
     def _nullable(self):
-        enabled = self.module.variable("enabled", "bool", coin_flips(self.construct.random))
+        values = coin_flips(self.construct.random)
+        if self.module.reads_late:  # the provider fails on a null block beside a document that the plan does not know
+            values |= {NEW: True, UPSTREAM: True}
+        enabled = self.module.variable("enabled", "bool", values)
         self.add_named(f"{enabled} ? {self._own_name()} : null", f"{enabled} ? local.read : null")
 
     def _empty(self):
