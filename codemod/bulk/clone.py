@@ -184,7 +184,9 @@ class Clone:
         parent = self._git.text(self.root, "rev-parse", "HEAD")
         signer = self._git.text(self.root, "var", "GIT_COMMITTER_IDENT").rsplit(" ", 2)[0] if signoff else None
         message = sealed_message(text, trailers, signer, self.staged_tree(), parent)
-        self._git.run(self.root, "commit", "--quiet", "--cleanup=verbatim", "--file=-", stdin=message)
+        self._git.run(
+            self.root, "commit", "--quiet", "--cleanup=verbatim", "--file=-", stdin=message, trust_options=True
+        )
 
     def push(self, branch: str, replacing: BranchTip | None) -> bool:
         """Returns False, and writes nothing, if the remote branch is not at `replacing`. None means no branch."""
@@ -224,6 +226,7 @@ class Clone:
             *("--config=core.sparseCheckout=true", "--config=core.sparseCheckoutCone=false"),
             *([f"--branch={branch}"] if branch else []),
             *("--", repository.clone_url, str(self.root)),
+            trust_options=True,
         )
 
     def _fetch_all_commits(self) -> None:

@@ -51,13 +51,18 @@ class Git:
         self._credentials = credentials
         self._environment = _environment(credentials)
 
-    def run(self, folder: Path, *arguments: str, stdin: bytes | None = None) -> bytes:
+    def run(self, folder: Path, *arguments: str, stdin: bytes | None = None, trust_options: bool = False) -> bytes:
+        """Runs a command and returns its output.
+
+        GitPython refuses options that name a file or a program, such as `--template`, unless `trust_options` is set.
+        Set it only where no text from a repository or a forge can become an option.
+        """
         if stdin is None:
-            return self._execute(folder, arguments, None)
+            return self._execute(folder, arguments, None, trust_options)
         with TemporaryFile() as stream:
             stream.write(stdin)
             stream.seek(0)
-            return self._execute(folder, arguments, stream)
+            return self._execute(folder, arguments, stream, trust_options)
 
     def text(self, folder: Path, *arguments: str) -> str:
         return os.fsdecode(self.run(folder, *arguments)).strip()
@@ -68,7 +73,7 @@ class Git:
             return f"The token was not sent, as the forge's clone URL is not under {self._credentials.git_origin}."
         return None
 
-    def _execute(self, folder: Path, arguments: tuple[str, ...], stream: BinaryIO | None) -> bytes:
+    def _execute(self, folder: Path, arguments: tuple[str, ...], stream: BinaryIO | None, trust_options: bool) -> bytes:
         status, output, errors = self._library.Git(folder).execute(
             ["git", *arguments],
             istream=stream,
@@ -77,6 +82,7 @@ class Git:
             with_exceptions=False,
             stdout_as_string=False,
             strip_newline_in_stdout=False,
+            allow_unsafe_options=trust_options,
         )
         if status == 0:
             return output
