@@ -51,6 +51,7 @@ class Account:
     def __init__(self) -> None:
         self.writes: list[Write] = []  # in the order in which they took effect
         self.grant_seconds = 0.0  # slows grants down, to expose whatever does not wait for them
+        self._answers_to_writes: dict[str, Response] = {}  # by the ID that an SDK gives all attempts at one call
         self._moto = DomainDispatcherApplication(create_backend_app)
         self._moto_lock = threading.Lock()
         self._server = make_server("127.0.0.1", 0, Request.application(self._answer), threaded=True)
@@ -71,6 +72,7 @@ class Account:
         """Empty every account."""
         moto_api_backend.reset()
         self.writes.clear()
+        self._answers_to_writes.clear()
         self.grant_seconds = 0.0
 
     def iam(self, account_id: str = HOME) -> Any:
@@ -125,10 +127,18 @@ class Account:
             headers=list(request.headers),
             data=body,
         )
+        call_id = request.headers.get("Amz-Sdk-Invocation-Id")
         with self._moto_lock:
+            # On a busy machine, the provider's SDK can close its connection before it has read a fast answer.
+            # It then retries. Run again, a create would fail with EntityAlreadyExists and be recorded twice.
+            if call_id in self._answers_to_writes:
+                return self._answers_to_writes[call_id]
+            answer = Response.from_app(self._moto, replay.environ, buffered=True)
             if write:
                 self.writes.append(write)
-            return Response.from_app(self._moto, replay.environ, buffered=True)
+                if call_id:
+                    self._answers_to_writes[call_id] = answer
+            return answer
 
 
 def _as_write(json_target: str | None, body: bytes) -> Write | None:
