@@ -20,7 +20,7 @@ from ..rewrite.selection import Selection
 from ..rules import Rule
 from ..rules.constructs import find_constructs
 from ..terraform.analysis import ANY, Scope, ScopedValue, repetition_of
-from ..terraform.reading import BlockItem, Codebase, Declaration, InputError, Module, Scan
+from ..terraform.reading import BlockItem, Codebase, Declaration, InputError, Module, Scan, ignores_changes_to
 from ..terraform.reading.deployed import DeployedCodebase, without_broken_blocks
 from .display_names import display_names
 from .model import DEPRECATED, UNREADABLE, UNUSED, Assessment, Audit, Finding, Place, Repository
@@ -151,6 +151,7 @@ class _Inspection:
         finding.principals = tuple(_principals(codebase, construct))
         if rule.resource_type == OLD_ATTACHMENT and finding.cause != UNUSED:
             finding.owned = spelled_out(policies_of(codebase, Scope(module, declaration)))
+            finding.ignores_its_lists = all(ignores_changes_to(declaration, name) for name in PRINCIPAL_LISTS)
         return finding
 
     def _judged_if_possible(self, construct: _Construct) -> Finding:

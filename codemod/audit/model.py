@@ -81,13 +81,14 @@ class Finding:
     rule: str
     place: Place
     cause: Cause
-    reason: str
+    usual_reason: str  # As it is without `ignore_changes`
     policies: tuple[str, ...] = ()
     principals: tuple[tuple[str, str], ...] = ()  # Each one's kind and name
     others: tuple[Place, ...] = ()  # Nearest first
     has_more_others: bool = False
     is_fight: bool = False
     owned: tuple[Spelling, ...] = ()  # The policies that it detaches from everyone else
+    ignores_its_lists: bool = False  # An old attachment with all three in `ignore_changes`, as `rollback` may leave it
     state: FindingState = "error"
     hold: Hold | None = None
     package: Package | None = None  # If it is in a downloaded module
@@ -95,6 +96,12 @@ class Finding:
     @property
     def risk(self) -> RiskLevel:
         return self.cause.risk
+
+    @property
+    def reason(self) -> str:
+        if self.ignores_its_lists and self.cause in (AWS_MANAGED, SHARED, OUTSIDE):
+            return f"{self.usual_reason} But its lists are ignored, so that waits until it is deleted or replaced."
+        return self.usual_reason
 
     @property
     def policy_arn(self) -> str | None:

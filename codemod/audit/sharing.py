@@ -57,7 +57,7 @@ def _add_sharer(finding: Finding, place: Place) -> None:
     if place.path.parent != finding.place.path.parent:  # Its own module was judged with the providers in view.
         finding.add_others([place])
         if finding.risk != "high":
-            finding.cause, finding.reason = SHARED, SHARED_REASON
+            finding.cause, finding.usual_reason = SHARED, SHARED_REASON
 
 
 def _is_settled(finding: Finding) -> bool:

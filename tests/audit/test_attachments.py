@@ -224,3 +224,21 @@ def test_terragrunts_copy_of_a_units_file_is_no_rival(audit):
 def test_only_a_few_other_places_are_kept(audit):
     (found,) = audit({"main.tf": old(AWS_MANAGED)} | {f"r{n}/main.tf": standalone(AWS_MANAGED) for n in range(12)})
     assert (len(found["others"]), found["more_others"]) == (10, True)
+
+
+@pytest.mark.parametrize(
+    ("ignored", "waits"), [("[roles, users, groups]", True), ("all", True), ("[roles]", False), ("[]", False)]
+)
+@pytest.mark.parametrize(
+    ("arn", "elsewhere", "cause"),
+    [
+        (AWS_MANAGED, "", "aws-managed-policy"),
+        (CUSTOMERS, "", "outside-policy"),
+        (CUSTOMERS, standalone(CUSTOMERS), "shared-policy"),
+    ],
+)
+def test_ignored_lists_delay_the_detaching_and_keep_the_risk(audit, ignored, waits, arn, elsewhere, cause):
+    attachment = old(arn, f"lifecycle {{ ignore_changes = {ignored} }}")
+    (found,) = audit({"a/main.tf": ROOT + attachment, "b/main.tf": ROOT + elsewhere})
+    assert found["cause"] == cause
+    assert found["reason"].endswith("waits until it is deleted or replaced.") == waits
