@@ -58,3 +58,9 @@ def test_completion_in_bash(words, offered):
         echo "${{COMPREPLY[@]}}"
     """
     assert subprocess.check_output(["bash", "-c", script, "bash", TOOL], text=True) == f"{offered}\n"
+
+
+def test_an_error_names_its_folder_unless_that_is_the_working_directory(tmp_path):
+    (tmp_path / "empty").mkdir()
+    assert run_tool("status", "empty", cwd=tmp_path).stderr.startswith("error: empty: no root module")
+    assert run_tool("status", cwd=tmp_path / "empty").stderr.startswith("error: no root module")

@@ -42,7 +42,8 @@ def place(path: Path, base: Path, *position: int | None) -> str:
 
 def failure_lines(failure: "Failure", base: Path) -> Iterator[str]:
     where = place(failure.path, base, failure.line, failure.column)
-    yield f"{click.style('error', fg='red', bold=True)}: {where}: {printable(failure.message)}"
+    message = printable(failure.message) if where == "." else f"{where}: {printable(failure.message)}"
+    yield f"{click.style('error', fg='red', bold=True)}: {message}"
     if failure.source_line and failure.source_line.strip():
         column = (failure.column or 1) - 1
         start = max(0, column - 80)
